@@ -1,6 +1,6 @@
 //! Short ways to write IR.
 
-use acc_ir::{Coordinate, Expr, ExprKind, Kernel, Op, Site, SiteId, Stmt, Ty, VarId, Variable};
+use acc_ir::{Coordinate, Expr, ExprKind, For, Kernel, Op, Site, SiteId, Stmt, Ty, VarId, Variable};
 
 pub trait Arithmetic: Sized {
     fn plus(self, right: Expr) -> Expr;
@@ -82,6 +82,12 @@ pub fn thread() -> Expr {
 
 pub fn when(condition: Expr, then: Vec<Stmt>) -> Stmt {
     Stmt::If { condition, then, otherwise: vec![] }
+}
+
+/// A loop from zero up to `end`.
+pub fn counted(var: VarId, end: Expr, body: Vec<Stmt>) -> For {
+    let (at, clauses) = Default::default();
+    For { var, lo: Expr::int(end.ty, 0), hi: end, reverse: false, body, at, clauses }
 }
 
 pub fn all(conditions: impl IntoIterator<Item = Expr>) -> Expr {

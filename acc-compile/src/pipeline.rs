@@ -8,8 +8,9 @@ use acc_ir::Nest;
 type Pass = fn(&mut Draft);
 
 /// The kernel grows from the inside out: a point, a thread's tile of points, the loops over tiles, the reductions.
-const PASSES: [(&str, Pass); 6] = [
+const PASSES: [(&str, Pass); 7] = [
     ("point", pass::point),
+    ("stage", pass::stage),
     ("tile", pass::tile),
     ("sweep", pass::sweep),
     ("reduce", pass::reduce),

@@ -7,6 +7,7 @@ use acc_ir::{InputId, Op, Site, SiteId, Ty, Value, Variable};
 pub struct Program {
     pub(crate) name: String,
     pub(crate) block: [u32; 3],
+    pub(crate) exchanges: bool,
     /// The kernel's buffers, then its shared arrays.
     pub(crate) arrays: Vec<Array>,
     pub(crate) inputs: Vec<Variable>,

@@ -10,6 +10,8 @@ pub struct Kernel {
     pub block: [u32; 3],
     /// FMA, reassociation and fast math are allowed.
     pub fast: bool,
+    /// A thread may use an element of a buffer that another thread has written.
+    pub exchanges: bool,
     pub buffers: Vec<Buffer>,
     pub inputs: Vec<Variable>,
     pub vars: Vec<Variable>,

@@ -1,6 +1,6 @@
 //! The variables that a nest uses, from their addresses to the arguments of a launch.
 
-use crate::column::{Column, Found, Piece, Refusal, flat_elements};
+use crate::column::{Column, Found, Known, Piece, Refusal, flat_elements};
 use crate::nest::Ready;
 use crate::residency::Replica;
 use acc_analysis::Cells;
@@ -69,19 +69,22 @@ impl HostArray {
 
     pub fn overlaps(&self, other: &HostArray) -> bool {
         let (a, b) = (self.addresses(), other.addresses());
-        if self.column.is_none() && other.column.is_none() {
-            return a.start < b.end && b.start < a.end;
+        if a == b && self.column.is_some() && other.column.is_some() {
+            // Two columns of one container are different fields, unless they are the same.
+            return self.is(other);
         }
-        let reaches = |array: &HostArray, addresses| {
-            // SAFETY: an array is live while it is an argument or has an entry.
-            array.column.is_some_and(|column| unsafe { column.reaches(array.first, addresses) })
-        };
-        // Two columns of one container are different fields, unless they are the same.
-        if a == b {
-            self.is(other) || self.column.is_none() || other.column.is_none()
-        } else {
-            a.start < b.end && b.start < a.end || reaches(self, &b) || reaches(other, &a)
-        }
+        let [rows_a, rows_b] = [self, other].map(|array| array.column.map_or(0..0, |column| column.reach()));
+        meet(&a, &b)
+            || (meet(&rows_a, &b) || meet(&a, &rows_b) || meet(&rows_a, &rows_b))
+                && any_meet(self.parts(), other.parts())
+    }
+
+    /// The addresses of the outermost container's elements, and of each row.
+    fn parts(&self) -> Vec<Range<usize>> {
+        // SAFETY: an array is live while it is an argument or has an entry.
+        let mut parts = self.column.map_or(Vec::new(), |column| unsafe { column.rows(self.first) });
+        parts.push(self.addresses());
+        parts
     }
 
     /// Visits where the host has these elements.
@@ -131,6 +134,21 @@ impl HostArray {
     }
 }
 
+fn meet(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start.max(b.start) < a.end.min(b.end)
+}
+
+fn any_meet(a: Vec<Range<usize>>, b: Vec<Range<usize>>) -> bool {
+    let sided = |ranges: Vec<Range<usize>>, side: usize| ranges.into_iter().map(move |range| (range, side));
+    let mut all: Vec<_> = sided(a, 0).chain(sided(b, 1)).filter(|(range, _)| !range.is_empty()).collect();
+    all.sort_by_key(|(range, _)| range.start);
+    let mut reached = [0; 2];
+    all.into_iter().any(|(range, side)| {
+        reached[side] = reached[side].max(range.end);
+        range.start < reached[1 - side]
+    })
+}
+
 #[derive(Default)]
 pub struct Arguments {
     pub arrays: SmallVec<[HostArray; 8]>,
@@ -160,12 +178,19 @@ impl Ready {
     /// # Safety
     /// The captures are those of this nest, and are live.
     #[inline]
-    pub unsafe fn gather(&'static self, captures: &[Capture], into: &mut Arguments) -> Result<(), Refusal> {
+    pub unsafe fn gather(
+        &'static self,
+        captures: &[Capture],
+        known: Known,
+        into: &mut Arguments,
+    ) -> Result<(), Refusal> {
         let mut found = Vec::new();
         for (path, is_used) in self.linked.paths.iter().zip(&self.paths_used) {
             let steps = if *is_used { &path.steps[..] } else { &[] };
             // SAFETY: the path starts from the type of this capture.
-            found.push(unsafe { Found::at(captures[path.capture].address, self.types[path.capture].size, steps)? });
+            found.push(unsafe {
+                Found::at(captures[path.capture].address, self.types[path.capture].size, steps, known)?
+            });
         }
         into.is_ragged = found.iter().any(|it| it.is_ragged);
         into.is_redirected = found.iter().any(|it| it.is_redirected);

@@ -12,6 +12,9 @@ const MOST_PADDING: usize = 8;
 /// Why data cannot be laid out for a device.
 pub type Refusal = &'static str;
 
+/// Gives the column that was found before for a container's first element, length and path, if its rows are unchanged.
+pub type Known<'a> = &'a dyn Fn(*mut u8, usize, &[Step]) -> Option<Column>;
+
 /// The scalars at the end of a path, numbered as one flat array.
 #[derive(Clone, Copy)]
 pub struct Column {
@@ -23,6 +26,7 @@ pub struct Column {
     widths: [usize; DEEPEST_COLUMN],
     /// The values are the lengths of the containers that the last step enters.
     is_lengths: bool,
+    is_ragged: bool,
     /// The lowest and highest address of what the elements point at.
     reach: (usize, usize),
 }
@@ -100,7 +104,7 @@ unsafe fn within(step: &Step, at: *mut u8, size: usize) -> Result<(*mut u8, usiz
 impl Found {
     /// # Safety
     /// `root` is a live value of the type that the steps start from, and has `size` bytes.
-    pub unsafe fn at(root: *mut u8, mut size: usize, steps: &'static [Step]) -> Result<Found, Refusal> {
+    pub unsafe fn at(root: *mut u8, mut size: usize, steps: &'static [Step], known: Known) -> Result<Found, Refusal> {
         let mut found = Found {
             first: root,
             len: 1,
@@ -123,7 +127,7 @@ impl Found {
                             true => flat_elements(sequence, found.first),
                             false => ((sequence.elements)(found.first), None),
                         };
-                        found.is_indirect |= !(sequence.storage.inline && sequence.storage.owned);
+                        found.is_indirect |= !is_inline(sequence);
                         (sequence.element)()
                     }
                     Step::Cells(grid) => found.enter_grid((grid.layout)(found.first), (grid.element)()),
@@ -147,8 +151,15 @@ impl Found {
             };
             found.width = found.len;
             if k + 1 < steps.len() {
-                // SAFETY: the container has just given its elements.
-                unsafe { found.survey_rows(element.size, &steps[k + 1..])? };
+                if found.is_sparse {
+                    return Err("a strided view of structs");
+                }
+                let column = match known(found.first, found.len, &steps[k + 1..]) {
+                    Some(column) => Column { is_lengths: false, ..column },
+                    // SAFETY: the container has just given its elements.
+                    None => unsafe { Column::survey(found.first, (found.len, element.size), &steps[k + 1..])? },
+                };
+                found.enter_column(column);
             }
             break;
         }
@@ -164,31 +175,11 @@ impl Found {
         element
     }
 
-    /// # Safety
-    /// `self.first` and `self.len` are the elements from which the steps start.
-    unsafe fn survey_rows(&mut self, size: usize, steps: &'static [Step]) -> Result<(), Refusal> {
-        if self.is_sparse {
-            return Err("a strided view of structs");
-        }
-        let mut rows = Rows {
-            shortest: [usize::MAX; DEEPEST_COLUMN],
-            longest: [0; DEEPEST_COLUMN],
-            cells: 0,
-            reach: (usize::MAX, 0),
-        };
-        // SAFETY: the caller vouches for the elements.
-        unsafe { rows.visit(self.first, self.len, size, steps, 0)? };
-        let levels = steps.iter().filter(|step| matches!(step, Step::Elements(_))).count();
-        let padded = rows.longest[..levels].iter().try_fold(self.len, |len, &width| len.checked_mul(width));
-        let Some(padded) = padded.filter(|&len| len <= MOST_PADDING * rows.cells + (1 << 20)) else {
-            return Err("rows of very different lengths");
-        };
-        self.column =
-            Some(Column { outer: (self.len, size), steps, widths: rows.longest, is_lengths: false, reach: rows.reach });
-        self.is_ragged = (0..levels).any(|level| rows.shortest[level] < rows.longest[level]);
-        self.is_indirect |= rows.reach.0 < rows.reach.1;
-        (self.len, self.width) = (padded, rows.longest[..levels].last().copied().unwrap_or(self.len));
-        Ok(())
+    fn enter_column(&mut self, column: Column) {
+        (self.column, self.is_ragged) = (Some(column), column.is_ragged);
+        self.is_indirect |= column.reach.0 < column.reach.1;
+        self.width = column.widths[..levels(column.steps)].last().copied().unwrap_or(self.len);
+        self.len *= column.stride(0);
     }
 
     pub fn measure(&self, measure: Measure) -> Value {
@@ -216,6 +207,15 @@ impl Found {
 /// How many elements lie below a grid's origin, where strides are negative.
 fn origin(layout: &GridLayout) -> usize {
     layout.axes.iter().map(|&(len, stride)| len.saturating_sub(1) * stride.min(0).unsigned_abs()).sum()
+}
+
+/// How many containers the steps enter.
+fn levels(steps: &[Step]) -> usize {
+    steps.iter().filter(|step| matches!(step, Step::Elements(_))).count()
+}
+
+fn is_inline(sequence: &Sequence) -> bool {
+    sequence.storage.inline && sequence.storage.owned
 }
 
 struct Rows {
@@ -256,14 +256,16 @@ impl Rows {
             self.cells += len;
             return Ok(());
         };
-        let (inner_size, is_inline) = ((sequence.element)().size, sequence.storage.inline && sequence.storage.owned);
-        for k in 0..len {
+        let (inner_size, cells_before) = ((sequence.element)().size, self.cells);
+        // Fixed-size arrays are all alike.
+        let is_fixed = steps.iter().all(|step| !matches!(step, Step::Elements(it) if !is_inline(it)));
+        for k in 0..if is_fixed { 1 } else { len } {
             // SAFETY: the element holds a container at this offset, which gives its own live elements.
             unsafe {
                 let (row, row_len) = (sequence.elements)(first.add(k * size + offset));
                 (self.shortest[level], self.longest[level]) =
                     (self.shortest[level].min(row_len), self.longest[level].max(row_len));
-                if !is_inline && row_len > 0 {
+                if !is_inline(sequence) && row_len > 0 {
                     self.reach = (self.reach.0.min(row.addr()), self.reach.1.max(row.addr() + row_len * inner_size));
                 }
                 if rest.is_empty() {
@@ -272,6 +274,9 @@ impl Rows {
                     self.visit(row, row_len, inner_size, rest, level + 1)?
                 }
             }
+        }
+        if is_fixed {
+            self.cells += (self.cells - cells_before) * (len - 1);
         }
         Ok(())
     }
@@ -287,6 +292,29 @@ pub struct Piece {
 }
 
 impl Column {
+    /// # Safety
+    /// `first` points at the live elements from which the steps start; `outer` is their number and size.
+    unsafe fn survey(first: *mut u8, outer: (usize, usize), steps: &'static [Step]) -> Result<Column, Refusal> {
+        let mut rows = Rows {
+            shortest: [usize::MAX; DEEPEST_COLUMN],
+            longest: [0; DEEPEST_COLUMN],
+            cells: 0,
+            reach: (usize::MAX, 0),
+        };
+        // SAFETY: the caller vouches for the elements.
+        unsafe { rows.visit(first, outer.0, outer.1, steps, 0)? };
+        let padded = rows.longest[..levels(steps)].iter().try_fold(outer.0, |len, &width| len.checked_mul(width));
+        if padded.is_none_or(|len| len > MOST_PADDING * rows.cells + (1 << 20)) {
+            return Err("rows of very different lengths");
+        }
+        let is_ragged = (0..levels(steps)).any(|level| rows.shortest[level] < rows.longest[level]);
+        Ok(Column { outer, steps, widths: rows.longest, is_lengths: false, is_ragged, reach: rows.reach })
+    }
+
+    pub fn follows(&self, len: usize, steps: &[Step]) -> bool {
+        self.outer.0 == len && self.steps == steps
+    }
+
     pub fn is(&self, other: &Column) -> bool {
         (self.outer, self.widths, self.is_lengths) == (other.outer, other.widths, other.is_lengths)
             && self.steps == other.steps
@@ -298,29 +326,31 @@ impl Column {
 
     /// Flat elements for each element at a level.
     fn stride(&self, level: usize) -> usize {
-        let levels =
-            self.steps.iter().filter(|step| matches!(step, Step::Elements(_))).count() - usize::from(self.is_lengths);
-        self.widths[level..levels].iter().product()
+        self.widths[level..levels(self.steps) - usize::from(self.is_lengths)].iter().product()
     }
 
-    /// Whether a row lies at any of these addresses.
+    /// The addresses between which all its rows lie, other than those inside the outermost container.
+    pub fn reach(&self) -> Range<usize> {
+        self.reach.0..self.reach.1
+    }
+
+    /// The addresses of each row.
     ///
     /// # Safety
     /// `first` is the live container that this was made from.
-    pub unsafe fn reaches(&self, first: *mut u8, addresses: &Range<usize>) -> bool {
-        let mut is_reached = false;
-        if addresses.start < self.reach.1 && self.reach.0 < addresses.end {
-            let mut test = |row: Range<usize>| is_reached |= row.start < addresses.end && addresses.start < row.end;
-            // SAFETY: the caller vouches for the container.
-            unsafe { self.walk((first, self.outer), self.steps, (0, 0), &(0..usize::MAX), &mut |_| {}, &mut test) };
-        }
-        is_reached
+    pub unsafe fn rows(&self, first: *mut u8) -> Vec<Range<usize>> {
+        let mut rows = Vec::new();
+        // SAFETY: the caller vouches for the container.
+        unsafe {
+            self.walk((first, self.outer), self.steps, (0, 0), &(0..usize::MAX), &mut |_| {}, &mut |row| rows.push(row))
+        };
+        rows
     }
 
     /// Visits the host's pieces of a range of the flat array. Padding has none.
     ///
     /// # Safety
-    /// As for `reaches`. A piece of lengths is valid only during its visit.
+    /// As for `rows`. A piece of lengths is valid only during its visit.
     pub unsafe fn pieces(&self, first: *mut u8, range: &Range<usize>, visit: &mut dyn FnMut(Piece)) {
         // SAFETY: the caller vouches for the container.
         unsafe { self.walk((first, self.outer), self.steps, (0, 0), range, visit, &mut |_| {}) };

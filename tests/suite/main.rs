@@ -5,6 +5,7 @@
 
 mod across_calls;
 mod aliases;
+mod all_pairs;
 mod bodies;
 mod calls;
 mod chains;
@@ -16,6 +17,7 @@ mod guards;
 mod harness;
 mod histories;
 mod host_code;
+mod huge;
 mod lints;
 mod loops;
 mod mirrors;
@@ -24,6 +26,7 @@ mod other_types;
 mod panics;
 mod reductions;
 mod references;
+mod rows;
 mod settings;
 mod spellings;
 mod threads;

@@ -1,7 +1,7 @@
 //! A kernel under construction.
 
 use crate::Schedule;
-use crate::build::{Arithmetic, Declarations};
+use crate::build::{Arithmetic, Declarations, all};
 use crate::reduction::{Accumulator, Source, accumulators};
 use crate::schedule::Parameter;
 use acc_analysis::Plan;
@@ -88,6 +88,11 @@ impl<'a> Draft<'a> {
 
     pub fn position(&self, dimension: usize) -> Expr {
         self.kernel.read(self.positions[dimension])
+    }
+
+    /// Whether the thread's position is in the domain.
+    pub fn is_inside(&self) -> Expr {
+        all((0..self.positions.len()).map(|dimension| self.position(dimension).below(self.end(dimension))))
     }
 
     pub fn add_label(&mut self) -> Label {

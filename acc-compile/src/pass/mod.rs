@@ -1,11 +1,13 @@
 //! The passes. [`pipeline`](crate::pipeline) puts them in order.
 
+mod converge;
 mod draft;
 mod fold;
 mod point;
 mod prune;
 mod reduce;
 mod registers;
+mod stage;
 mod sweep;
 mod tile;
 
@@ -14,5 +16,6 @@ pub use fold::fold;
 pub use point::point;
 pub use prune::prune;
 pub use reduce::reduce;
+pub use stage::stage;
 pub use sweep::sweep;
 pub use tile::tile;

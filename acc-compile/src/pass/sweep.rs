@@ -1,16 +1,18 @@
 //! Spreads the tiles over the grid. Blocks that stride along each dimension cover any domain with any grid.
 
 use super::Draft;
-use crate::build::{Arithmetic, Declarations, all, coordinate, thread, when};
+use crate::build::{Arithmetic, Declarations, coordinate, thread, when};
 use crate::schedule::Parameter;
 use acc_ir::{Coordinate, Expr, Op, Stmt, Ty};
 
 pub fn sweep(draft: &mut Draft) {
     let schedule = draft.schedule;
-    let rank = schedule.dimensions.len();
-    let inside = all((0..rank).map(|dimension| draft.position(dimension).below(draft.end(dimension))));
-    let mut body = vec![when(inside, std::mem::take(&mut draft.kernel.body))];
-    for dimension in 0..rank {
+    let mut body = std::mem::take(&mut draft.kernel.body);
+    // A staged point needs the threads outside the domain too, and keeps them idle itself.
+    if schedule.stages.is_empty() {
+        body = vec![when(draft.is_inside(), body)];
+    }
+    for dimension in 0..schedule.dimensions.len() {
         body = spread(draft, dimension, body);
     }
     if schedule.threads() < draft.kernel.block[0] {

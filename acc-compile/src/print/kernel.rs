@@ -57,8 +57,9 @@ impl<'a> Printer<'a> {
 
     fn function(&mut self) -> Lines {
         let kernel = self.kernel;
+        let shared = format!("{} {}", self.dialect.shared, fill(self.dialect.aligned, 16));
         let mut body: Lines = std::iter::zip(&kernel.shared, &self.shared)
-            .map(|(array, name)| format!("{} {} {name}[{}];", self.dialect.shared, type_name(array.ty), array.len))
+            .map(|(array, name)| format!("{shared} {} {name}[{}];", type_name(array.ty), array.len))
             .collect();
         body.extend(self.scope(&kernel.body, &Sequel::END_OF_KERNEL));
 
@@ -69,14 +70,13 @@ impl<'a> Printer<'a> {
 
     fn parameters(&self) -> Lines {
         let restrict = self.dialect.restrict;
-        let mut has_barrier = false;
-        walk(&self.kernel.body, &mut |stmt| has_barrier |= matches!(stmt, Stmt::Thread(ThreadStmt::Barrier)));
+
         let buffers = std::iter::zip(&self.kernel.buffers, &self.buffers).map(|(buffer, name)| {
             let ty = type_name(buffer.ty);
             match buffer.written {
                 false => format!("const {ty}* {restrict} {name},"),
-                // `restrict` would let the compiler move accesses across the barrier.
-                true if has_barrier => format!("{ty}* {name},"),
+                // `restrict` would let the compiler move accesses across a barrier.
+                true if self.kernel.exchanges => format!("{ty}* {name},"),
                 true => format!("{ty}* {restrict} {name},"),
             }
         });

@@ -4,7 +4,7 @@ use super::accesses::Accesses;
 use super::band::{self, Request};
 use super::shape::{self, Tiling, Work};
 use super::window::{self, Placed, Storing};
-use super::{Dimension, Parameter, Schedule, Target, grid, mapping};
+use super::{Dimension, Parameter, Schedule, Target, grid, mapping, stage};
 use crate::reduction::{accumulators, movements};
 use acc_analysis::{Plan, ReductionOp, Role, Survey};
 use acc_ir::{Nest, SiteId, Ty, Value};
@@ -67,8 +67,15 @@ pub fn arrange(nest: &Nest, plan: &Plan, survey: &Survey, target: Target) -> Lau
     let blocks = grid::blocks(&dimensions, &ends, limit);
     // Loops around a tile of several rows cost a fifth more registers, so only a domain that needs them gets them.
     let strides = spans.get(1).is_none_or(|&rows| rows == 1) || !grid::covers(&dimensions, &ends, &blocks);
-    let schedule =
-        Schedule { dimensions, windows: windows.iter().map(|placed| placed.window.clone()).collect(), strides, checks };
+    let stages =
+        if target == Target::Cores { vec![] } else { stage::find(nest, &point, survey, threads.iter().product()) };
+    let schedule = Schedule {
+        dimensions,
+        windows: windows.iter().map(|placed| placed.window.clone()).collect(),
+        stages,
+        strides,
+        checks,
+    };
 
     let value = |parameter| match parameter {
         Parameter::Lo(d) => Value::int(nest.vars[plan.axes[order[d]].var.0].ty, survey.extents[order[d]].lo),

@@ -1,18 +1,20 @@
 //! A schedule in words, for the feedback.
 
-use super::Schedule;
+use super::{Schedule, Stage};
 use acc_analysis::Plan;
 use acc_ir::{Nest, Pos, Stmt, walk};
 
 impl Schedule {
-    /// One entry for each axis, and one for each `cache` and each sequential loop's `unroll`, in source order.
+    /// One entry for each axis, and one for each `cache` and each sequential loop that is staged or unrolled, in source order.
     pub fn describe(&self, nest: &Nest, plan: &Plan) -> Vec<(Pos, String)> {
         let mut entries = vec![];
         walk(&nest.body, &mut |stmt| {
             let Stmt::For(counted) = stmt else { return };
             let dimension = self.dimensions.iter().position(|dimension| plan.axes[dimension.axis].var == counted.var);
             let unrolled = counted.clauses.unroll.map(|factor| format!("sequential, unrolled by {factor}"));
-            let schedule = dimension.map(|dimension| self.describe_dimension(nest, dimension)).or(unrolled);
+            let staged =
+                self.stages.iter().find(|stage| stage.var == counted.var).map(|stage| describe_stage(nest, stage));
+            let schedule = dimension.map(|dimension| self.describe_dimension(nest, dimension)).or(staged).or(unrolled);
             let cached = counted.clauses.cache.iter().map(|name| self.describe_cache(nest, name));
             entries.extend(schedule.into_iter().chain(cached).map(|text| (counted.at, text)));
         });
@@ -53,8 +55,17 @@ impl Schedule {
     fn describe_cache(&self, nest: &Nest, name: &str) -> String {
         if self.windows.iter().any(|window| window.loaded && nest.arrays[window.array.0].name == name) {
             format!("`{name}` is kept in registers")
+        } else if self.stages.iter().flat_map(|stage| &stage.streams).any(|it| nest.arrays[it.array.0].name == name) {
+            format!("`{name}` is kept in shared memory")
         } else {
             format!("`{name}` is left to the hardware's caches")
         }
     }
+}
+
+fn describe_stage(nest: &Nest, stage: &Stage) -> String {
+    let mut names: Vec<String> = stage.streams.iter().map(|it| format!("`{}`", nest.arrays[it.array.0].name)).collect();
+    names.sort();
+    names.dedup();
+    format!("sequential, unrolled by {}, with {} in shared memory", stage.unroll, names.join(", "))
 }

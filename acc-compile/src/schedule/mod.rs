@@ -7,10 +7,12 @@ mod describe;
 mod grid;
 mod mapping;
 mod shape;
+mod stage;
 mod window;
 
 pub use arrange::{Launch, arrange};
 pub use band::{loops, without_axes};
+pub use stage::{Stage, Stream};
 pub use window::{Storing, Window};
 
 use acc_ir::SiteId;
@@ -33,6 +35,8 @@ pub struct Schedule {
     pub(crate) dimensions: Vec<Dimension>,
     /// Empty if each thread takes one point at a time.
     pub(crate) windows: Vec<Window>,
+    /// The inner loops whose loads go through shared memory.
+    pub(crate) stages: Vec<Stage>,
     /// Whether blocks loop over the domain. If not, the grid has a block for each place.
     pub(crate) strides: bool,
     /// The checks that the kernel makes.

@@ -81,6 +81,15 @@ pub fn fold(start: Value, len: usize, update: impl Fn(&mut Case, &mut Vec<Stmt>,
 
 /// `y[i] = the sum of a[i * n + k] * x[k]`, with a loop inside each point.
 pub fn matrix_times_vector(rows: usize, columns: usize) -> Case {
+    sums_of_products(rows, columns, flat)
+}
+
+/// Each sum is over the same products, as in a loop over all pairs.
+pub fn common_sums(rows: usize, columns: usize) -> Case {
+    sums_of_products(rows, columns, |_, _, k| k.clone())
+}
+
+fn sums_of_products(rows: usize, columns: usize, place: fn(&Expr, &Expr, &Expr) -> Expr) -> Case {
     let mut case = Case::default();
     let (m, n) = (case.size("m", rows), case.size("n", columns));
     let a = case.array("a", Ty::F32, rows * columns);
@@ -88,7 +97,7 @@ pub fn matrix_times_vector(rows: usize, columns: usize) -> Case {
     let ((i_var, i), (k_var, k)) = (case.var("i", Ty::USIZE), case.var("k", Ty::USIZE));
     let (sum_var, sum) = case.var("sum", Ty::F32);
     let mut inner = vec![];
-    let product = mul(&case.load(&mut inner, a, flat(&i, &n, &k)), &case.load(&mut inner, x, k));
+    let product = mul(&case.load(&mut inner, a, place(&i, &n, &k)), &case.load(&mut inner, x, k));
     inner.push(Stmt::Assign(sum_var, add(&sum, &product)));
     let mut case = case.around(vec![(k_var, index(0), n)], inner).with_loop(0, |counted| counted.at.line = 1);
     let mut body = vec![Stmt::Let(sum_var, Expr::int(Ty::F32, 0)), case.nest.body.remove(0)];

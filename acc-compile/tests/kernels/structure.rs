@@ -2,7 +2,7 @@
 
 use crate::case::{Case, GPU};
 use crate::nests::Order::{ColumnsOutside, RowsOutside};
-use crate::nests::{axpy, jacobi, matrix_times_vector};
+use crate::nests::{axpy, common_sums, jacobi, matrix_times_vector};
 use acc_compile::Target;
 use acc_ir::{Expr, ExprKind, Kernel, Stmt, ThreadStmt, Ty, walk};
 
@@ -88,6 +88,15 @@ fn clauses_win() {
     assert_eq!(feedback(&tiled), [rows, "`a` is kept in registers", "parallel, vector(50), 16-byte loads and stores"]);
     let unrolled = matrix_times_vector(5, 5).with_loop(1, |inner| inner.clauses.unroll = Some(4));
     assert_eq!(feedback(&unrolled), ["parallel, vector(128)", "sequential, unrolled by 4"]);
+}
+
+#[test]
+fn a_long_loop_of_common_loads_is_staged() {
+    let staged = "sequential, unrolled by 16, with `a`, `x` in shared memory";
+    assert_eq!(feedback(&common_sums(5, 300)), ["parallel, vector(128)", staged]);
+    for case in [common_sums(5, 100), matrix_times_vector(5, 300)] {
+        assert_eq!(feedback(&case), ["parallel, vector(128)"]);
+    }
 }
 
 #[test]

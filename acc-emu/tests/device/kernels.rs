@@ -29,11 +29,14 @@ fn blocks_reduce_by_shuffles_shared_memory_and_a_barrier() {
 }
 
 #[test]
-fn a_barrier_orders_the_global_accesses_of_a_block() {
+fn a_barrier_orders_global_accesses_only_in_a_kernel_that_says_so() {
     let mut rig = Rig::new(4);
     let neighbour = thread().binary(Op::Xor, at(1));
     let write = || store(OUTPUT, thread());
-    rig.run(1, vec![load(INPUT, thread()), write(), BARRIER, load(OUTPUT, neighbour), BARRIER, write()]).unwrap();
+    let body = vec![load(INPUT, thread()), write(), BARRIER, load(OUTPUT, neighbour), BARRIER, write()];
+    assert!(Rig::new(4).run(1, body.clone()).unwrap_err().to_string().contains("race"));
+    rig.kernel.exchanges = true;
+    rig.run(1, body).unwrap();
     assert_eq!(rig.output(4).unwrap(), [1.0, 0.0, 3.0, 2.0]);
 }
 

@@ -36,6 +36,7 @@ impl Program {
         Program {
             name: kernel.name.clone(),
             block: kernel.block,
+            exchanges: kernel.exchanges,
             arrays,
             inputs: kernel.inputs.clone(),
             sites: kernel.sites.clone(),

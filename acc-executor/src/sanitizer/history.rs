@@ -30,6 +30,10 @@ impl Clock {
         self.block_start = self.phase_start;
     }
 
+    pub fn without_barriers(self) -> Clock {
+        Clock { phase_start: self.block_start, ..self }
+    }
+
     #[inline]
     fn stamp(self, lane: usize) -> Stamp {
         self.phase_start | lane as Stamp

@@ -70,7 +70,9 @@ impl<'a> Sanitizer<'a> {
             return Ok(());
         }
         let array = &self.program.arrays[access.array];
-        let (clock, histories, size) = (self.clock, &mut self.histories[access.array], array.ty.bytes());
+        let is_ordered = self.program.exchanges || matches!(array.space, Space::Shared { .. });
+        let clock = if is_ordered { self.clock } else { self.clock.without_barriers() };
+        let (histories, size) = (&mut self.histories[access.array], array.ty.bytes());
         let indices = registers.lanes::<usize>(access.index);
         let stores = access.kind == AccessKind::Store;
         match array.space {

@@ -17,7 +17,7 @@ use crate::capture::{Arguments, Capture};
 use crate::choice::Choice;
 use crate::frame::Frame;
 use crate::nest::{Instance, Location, Prepared, Ready, Source};
-use crate::residency::{Binding, Owner, Path, Settle};
+use crate::residency::{Binding, Held, Owner, Path, Settle};
 use crate::settings::settings;
 use crate::tile::Tiles;
 use crate::{Device, fail, lock, report};
@@ -166,8 +166,12 @@ impl Call<'_> {
         into: &mut Arguments,
     ) -> Result<&'static Ready, Next> {
         let ready = ready.as_ref().map_err(|obstacle| self.unlinked(obstacle))?;
+        let known = |first, len, steps: &[Step]| match self.frame.held.borrow().as_deref()? {
+            Held::Device(resident) => resident.column(first, len, steps),
+            Held::Cores(_) => None,
+        };
         // SAFETY: the caller vouches for the captures.
-        unsafe { ready.gather(self.captures, into) }.map(|()| ready).map_err(|what| {
+        unsafe { ready.gather(self.captures, &known, into) }.map(|()| ready).map_err(|what| {
             into.is_ragged = false;
             self.unlinked(&Obstacle::Unsupported {
                 what: what.into(),

@@ -4,10 +4,12 @@ use super::swap::Pair;
 use super::{Binding, Owner, Settle};
 use crate::backends::Lease;
 use crate::capture::HostArray;
+use crate::column::Column;
 use crate::report;
 use acc_analysis::Cells;
 use acc_device::{Error, Memory, Result};
 use acc_ir::Strip;
+use acc_link::Step;
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::time::Instant;
@@ -29,6 +31,8 @@ pub struct Entry {
     /// The depth of the region whose `&[T]` parameter covers the dirty cells. Until it returns, they stay dirty.
     pub pinned_at: Option<usize>,
     elements_fetched: u32,
+    /// The id of the newest entry when this was last seen to overlap no other.
+    pub(super) alone_since: Option<usize>,
 }
 
 impl Entry {
@@ -73,12 +77,15 @@ impl Resident {
         self.entries.iter().find(|entry| entry.array.is(array))
     }
 
+    /// Host code releases an array before it can change a row, so an entry's rows need not be looked at again.
+    pub fn column(&self, first: *mut u8, len: usize, steps: &[Step]) -> Option<Column> {
+        let here = self.entries.iter().filter(|entry| entry.array.first.addr() == first.addr());
+        here.filter_map(|entry| entry.array.column).find(|column| column.follows(len, steps))
+    }
+
     /// Puts all that a launch needs on the device, and gives the entry of each array.
     pub fn admit(&mut self, bindings: &[Binding]) -> Result<Ids> {
-        for binding in bindings {
-            let how = if binding.footprint.writes.is_empty() { Settle::Flush(0..usize::MAX) } else { Settle::Release };
-            self.settle(&|array, _| array.overlaps(&binding.array) && !array.is(&binding.array), &how)?;
-        }
+        bindings.iter().try_for_each(|binding| self.settle_overlapping(binding))?;
         let ids = bindings.iter().map(|binding| self.enter(binding, bindings)).collect::<Result<Ids>>()?;
 
         for (&id, binding) in ids.iter().zip(bindings) {
@@ -86,6 +93,20 @@ impl Resident {
             self.upload(id, &binding.footprint.needs)?;
         }
         Ok(ids)
+    }
+
+    fn settle_overlapping(&mut self, Binding { array, footprint, .. }: &Binding) -> Result<()> {
+        let newest = Some(self.next_id);
+        if self.find(array).is_some_and(|entry| entry.alone_since == newest) {
+            return Ok(());
+        }
+        let overlaps = |other: &HostArray| !other.is(array) && other.overlaps(array);
+        if self.entries.iter().any(|entry| overlaps(&entry.array)) {
+            let how = if footprint.writes.is_empty() { Settle::Flush(0..usize::MAX) } else { Settle::Release };
+            return self.settle(&|other, _| overlaps(other), &how);
+        }
+        self.entries.iter_mut().filter(|entry| entry.array.is(array)).for_each(|entry| entry.alone_since = newest);
+        Ok(())
     }
 
     pub(super) fn new_id(&mut self) -> usize {
@@ -112,7 +133,18 @@ impl Resident {
             outcome => outcome,
         }?;
         let (id, valid, dirty) = (self.new_id(), Cells::default(), Cells::default());
-        self.entries.push(Entry { id, array, owner, name, memory, valid, dirty, pinned_at: None, elements_fetched: 0 });
+        self.entries.push(Entry {
+            id,
+            array,
+            owner,
+            name,
+            memory,
+            valid,
+            dirty,
+            pinned_at: None,
+            elements_fetched: 0,
+            alone_since: None,
+        });
         Ok(id)
     }
 

@@ -116,7 +116,7 @@ impl Resident {
             }
         };
         let mut entry = home.entries.pop().expect("a home without its entry is dropped");
-        entry.id = self.new_id();
+        (entry.id, entry.alone_since) = (self.new_id(), None);
         Ok(self.entries.push_mut(entry).id)
     }
 }
