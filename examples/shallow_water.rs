@@ -1,7 +1,7 @@
 //! Waves from three drops on a periodic sheet of shallow water, by Sadourny's scheme as in the benchmark `swim`.
 //!
-//! A step is three methods, each a region. The time loop is a region too, so after the first step the fields stay on
-//! the device, and more steps move no more bytes.
+//! A step is three methods, each a region. The time loop is a region too, so the fields stay on the device: the six
+//! that the first step reads go in once, and all thirteen come back once.
 
 pub mod harness;
 

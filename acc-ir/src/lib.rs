@@ -22,7 +22,7 @@ mod validate;
 pub use clauses::{Chunking, LoopClauses};
 pub use expr::{ArrayId, Expr, ExprKind, InputId, SiteId, VarId};
 pub use kernel::{Buffer, Coordinate, Kernel, SharedArray, ThreadStmt};
-pub use nest::{Array, Carried, Nest, Pos, Site, Variable};
+pub use nest::{Array, Carried, Nest, Pos, Site, Variable, stores};
 pub use op::{Math, Op};
 pub use scalar::{Ty, Value};
 pub use stmt::{Check, For, Label, Stmt, walk, walk_mut};

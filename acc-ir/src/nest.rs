@@ -1,6 +1,6 @@
 //! A typed loop nest: the unit that is analysed, compiled and launched.
 
-use crate::{InputId, Stmt, Ty, VarId};
+use crate::{ArrayId, InputId, Stmt, Ty, VarId};
 use serde::{Deserialize, Serialize};
 
 /// A position in the user's source file.
@@ -59,7 +59,18 @@ pub struct Nest {
     pub body: Vec<Stmt>,
 }
 
+/// Whether these statements, or any inside them, store to one of the chosen arrays.
+pub fn stores(body: &[Stmt], is_chosen: impl Fn(ArrayId) -> bool) -> bool {
+    let mut found = false;
+    crate::walk(body, &mut |stmt| found |= matches!(stmt, Stmt::Store { array, .. } if is_chosen(*array)));
+    found
+}
+
 impl Nest {
+    pub fn stores_to(&self, array: ArrayId) -> bool {
+        stores(&self.body, |it| it == array)
+    }
+
     pub fn add_var(&mut self, name: impl Into<String>, ty: Ty) -> VarId {
         self.vars.push(Variable { name: name.into(), ty });
         VarId(self.vars.len() - 1)

@@ -37,6 +37,7 @@ pub enum Misuse {
     NotAnItem(&'static str),
     NoBody,
     Qualified(&'static str),
+    Await,
     LoopOutsideRegion,
     UpdateOutsideRegion,
     LoopDirectiveMisplaced,
@@ -121,6 +122,9 @@ impl fmt::Display for Misuse {
                 format!("a region cannot be `{word}`"),
                 "move the loops into a plain function, and put the directive on that".into(),
             ),
+            Await => {
+                ("a `block!` cannot hold `.await`".into(), "end the block before it, and start another after it".into())
+            }
             LoopOutsideRegion => (
                 "`#[acc::r#loop]` goes on a `for` loop inside a region".into(),
                 "put `#[acc::region]` on the function, and this on one of its loops".into(),

@@ -1,7 +1,7 @@
 //! The state of one call of a region, and the calls by which its host code stays coherent.
 
 use crate::backends::Backends;
-use crate::calls::{Loan, Reach, Region, types};
+use crate::calls::{Loan, Reach, Region};
 use crate::capture::Capture;
 use crate::choice::Choice;
 use crate::launch::{AfterPlain, Call, Next, Small};
@@ -16,11 +16,6 @@ use std::cell::{Cell, RefCell};
 use std::ops::{Bound, Range, RangeBounds};
 
 pub const EVERYTHING: Range<usize> = 0..usize::MAX;
-
-thread_local! {
-    /// How many regions are under way.
-    static RUNNING: Cell<usize> = const { Cell::new(0) };
-}
 
 pub struct Frame {
     pub(crate) backends: &'static Backends,
@@ -39,7 +34,6 @@ pub struct Frame {
 impl Frame {
     #[inline]
     pub fn new(backends: &'static Backends, region: &'static Region) -> Frame {
-        RUNNING.set(RUNNING.get() + 1);
         let (loan, depth, held, after_plain, forgone) = Default::default();
         Frame { backends, region, loan, depth, held, after_plain, forgone }
     }
@@ -186,18 +180,6 @@ impl Frame {
         self.settle(|owner| owner.path == Some(self.region.places[place]), how);
     }
 
-    /// A `present` clause that nothing in its own function covers.
-    #[track_caller]
-    pub fn present(&self, text: &str, type_name: &str) {
-        if RUNNING.get() == 1 && types::is_sequence(type_name) {
-            panic!(
-                "acc: `present({text})` in `{}`, but no region or data clause is around this call; \
-                 annotate the caller, make `{text}` an `acc::Mirror`, or use `copy`",
-                self.region.name
-            );
-        }
-    }
-
     /// Guards the `dying` variables, which the `borrowers` may point into.
     #[inline]
     pub fn scope(&self, may_discard: bool, dying: &'static [Path], borrowers: &'static [Path]) -> Scope<'_> {
@@ -238,7 +220,6 @@ pub fn check(outcome: acc_device::Result<()>) {
 impl Drop for Frame {
     #[inline]
     fn drop(&mut self) {
-        RUNNING.set(RUNNING.get() - 1);
         if self.held.get_mut().is_some() || self.loan.get_mut().is_some() {
             self.end();
         }

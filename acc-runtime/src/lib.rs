@@ -27,7 +27,10 @@ pub use report::{NestStats, Stats, measure};
 /// What the macros' output calls.
 #[doc(hidden)]
 pub mod expansion {
-    pub use crate::calls::{Calling, Passing, Reach, Region, Site, Types};
+    pub use crate::calls::{
+        Announcement, Called, Calling, Function, HasDeref, HasNoDeref, Marker, Passing, Reach, Region, Signature, Site,
+        Types, marker,
+    };
     pub use crate::capture::Capture;
     pub use crate::frame::{Frame, section};
     pub use crate::launch::{Next, make_room};

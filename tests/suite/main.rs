@@ -11,6 +11,7 @@ mod calls;
 mod chains;
 mod copy_back;
 mod data;
+mod derefs;
 mod directives;
 mod generated;
 mod guards;

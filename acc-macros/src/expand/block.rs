@@ -2,13 +2,15 @@
 
 use crate::conditional;
 use crate::directive::Scope;
-use crate::errors::Errors;
+use crate::errors::{Errors, Misuse};
 use crate::host::{self, Region};
 use crate::source::regrouped;
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::Block;
 use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::visit::Visit;
 
 pub fn block(tokens: TokenStream) -> TokenStream {
     let tokens = escape_loop(tokens);
@@ -36,9 +38,31 @@ pub fn block(tokens: TokenStream) -> TokenStream {
         returns_borrow: true,
         may_accept: false,
         is_tracked: false,
+        has_marker: false,
     };
-    host::rewrite(&region, &mut body, &mut Errors::default());
+    let mut errors = Errors::default();
+    Awaits(&mut errors).visit_block(&body);
+    host::rewrite(&region, &mut body, &mut errors);
     body.into_token_stream()
+}
+
+/// A suspended task can be forgotten or moved to another thread, with its arrays still on a device.
+struct Awaits<'a>(&'a mut Errors);
+
+impl Visit<'_> for Awaits<'_> {
+    fn visit_expr_await(&mut self, wait: &syn::ExprAwait) {
+        self.0.push(Misuse::Await.at(wait.await_token.span));
+    }
+
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        let arguments = call.parse_body_with(Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated);
+        arguments.iter().flatten().for_each(|argument| self.visit_expr(argument));
+    }
+
+    // These suspend tasks of their own.
+    fn visit_expr_async(&mut self, _: &syn::ExprAsync) {}
+    fn visit_expr_closure(&mut self, _: &syn::ExprClosure) {}
+    fn visit_item(&mut self, _: &syn::Item) {}
 }
 
 /// Turns `acc::loop` into `acc::r#loop`, before anything tries to parse the keyword as a path.

@@ -4,12 +4,12 @@ use super::routine::Routine;
 use crate::conditional;
 use crate::directive::{self, Erase, Scope, Table};
 use crate::errors::{Errors, Misuse};
-use crate::host::{self, Region};
+use crate::host::{self, Region, announce};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
-use syn::{Block, FnArg, ImplItem, Item, ItemFn, Pat, Safety, Signature, Type, parse_quote};
+use syn::{Block, FnArg, ImplItem, Item, ItemFn, Pat, Safety, Signature, Type, Visibility, parse_quote};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Attribute {
@@ -21,6 +21,27 @@ pub enum Attribute {
 impl Attribute {
     fn name(self) -> &'static str {
         ["region", "data", "routine"][self as usize]
+    }
+}
+
+/// What is known of where a function stands.
+#[derive(Clone, Copy)]
+enum Home<'a> {
+    Module,
+    /// An `impl` of no trait.
+    Inherent(&'a Visibility),
+    Unknown,
+}
+
+impl<'a> Home<'a> {
+    /// For a function that has the directive on itself. A wrong guess of `Module` only leaves it unannounced.
+    fn guess(visibility: &'a Visibility, signature: &Signature) -> Self {
+        match (signature.receiver(), visibility) {
+            (None, _) if Span::call_site().start().column == 0 => Home::Module,
+            // A trait's methods have no visibility of their own.
+            (None, _) | (_, Visibility::Inherited) => Home::Unknown,
+            _ => Home::Inherent(visibility),
+        }
     }
 }
 
@@ -95,7 +116,8 @@ fn expand(item: &mut Item, around: &Wanted, is_outermost: bool, errors: &mut Err
         Item::Fn(ItemFn { attrs, vis, sig, block, .. }) if !conditional::is_removed(attrs) => {
             let wanted = around.with(attrs, is_outermost, errors);
             beside = wanted.registration(&Routine { visibility: vis, signature: sig, body: block, owner: None });
-            function(&wanted, is_outermost, attrs, sig, block, errors);
+            let home = if is_outermost { Home::guess(vis, sig) } else { Home::Module };
+            beside.extend(function(&wanted, (is_outermost, home), attrs, sig, block, errors));
         }
         Item::Impl(owner) if !conditional::is_removed(&owner.attrs) => {
             let (around, mut items) = (around.with(&mut owner.attrs, is_outermost, errors), owner.items.clone());
@@ -111,7 +133,12 @@ fn expand(item: &mut Item, around: &Wanted, is_outermost: bool, errors: &mut Err
                         owner: Some(owner),
                     };
                     beside.extend(wanted.registration(&routine));
-                    function(&wanted, false, &mut method.attrs, &method.sig, &mut method.block, errors);
+                    let syn::ImplItemFn { attrs, vis, sig, block, .. } = method;
+                    let home = if owner.trait_.is_none() { Home::Inherent(vis) } else { Home::Unknown };
+                    let (ty, (generics, _, bounds)) = (&owner.self_ty, owner.generics.split_for_impl());
+                    let (marker, unlinted) =
+                        (function(&wanted, (false, home), attrs, sig, block, errors), super::unlinted());
+                    beside.extend(marker.map(|marker| quote!(#unlinted impl #generics #ty #bounds { #marker })));
                 }
             }
             owner.items = items;
@@ -126,15 +153,16 @@ fn expand(item: &mut Item, around: &Wanted, is_outermost: bool, errors: &mut Err
     quote!(#item #beside #errors)
 }
 
+/// Gives the method that has to go beside it, if any.
 fn function(
     wanted: &Wanted,
-    is_outermost: bool,
+    (is_outermost, home): (bool, Home),
     attributes: &mut Vec<syn::Attribute>,
-    signature: &Signature,
+    signature: &mut Signature,
     body: &mut Block,
     errors: &mut Errors,
-) {
-    let qualifier = match signature {
+) -> Option<TokenStream> {
+    let qualifier = match &*signature {
         Signature { constness: Some(word), .. } => Some(("const", word.span)),
         Signature { asyncness: Some(word), .. } => Some(("async", word.span)),
         Signature { safety: Safety::Unsafe(word), .. } => Some(("unsafe", word.span)),
@@ -143,39 +171,59 @@ fn function(
     match qualifier.filter(|_| wanted.has_scope) {
         // A directive on an `impl` or a module passes over the functions that it cannot apply to.
         Some((word, span)) if is_outermost => errors.push(Misuse::Qualified(word).at(span)),
-        None if wanted.has_scope => {
-            let (name, parameters) =
-                (signature.ident.unraw().to_string(), signature.inputs.iter().map(parameter).collect());
-            // A parameter with an attribute may be configured away.
-            let may_accept =
-                signature.inputs.iter().all(|input| !matches!(input, FnArg::Typed(it) if !it.attrs.is_empty()));
-            let region = Region {
-                returns_borrow: host::returns_borrow(signature),
-                may_accept,
-                is_tracked: may_accept && host::can_track(attributes, signature),
-                name: &name,
-                span: signature.ident.span(),
-                parameters: Some(parameters),
-                scope: &wanted.scope,
-            };
-            if let Some(calls) = host::rewrite(&region, body, errors) {
-                // What follows a call is unreachable if the callee never returns.
-                attributes.splice(
-                    ..0,
-                    (calls > 0).then(|| parse_quote!(#[allow(unreachable_code, clippy::diverging_sub_expression)])),
-                );
-                if region.is_tracked {
-                    host::track(attributes, signature, body);
-                }
-            }
-            return;
-        }
+        None if wanted.has_scope => return region(&wanted.scope, home, attributes, signature, body, errors),
         _ => {}
     }
     Table::read(body, errors);
     Erase.visit_block_mut(body);
     if !errors.is_empty() {
         body.stmts.insert(0, super::statement(errors.take()));
+    }
+    None
+}
+
+fn region(
+    scope: &Scope,
+    home: Home,
+    attributes: &mut Vec<syn::Attribute>,
+    signature: &mut Signature,
+    body: &mut Block,
+    errors: &mut Errors,
+) -> Option<TokenStream> {
+    let name = signature.ident.unraw().to_string();
+    let parameters: Vec<(Pat, Type)> = signature.inputs.iter().map(parameter).collect();
+    // A parameter with an attribute may be configured away.
+    let may_accept = signature.inputs.iter().all(|input| !matches!(input, FnArg::Typed(it) if !it.attrs.is_empty()))
+        && parameters.iter().any(|(_, ty)| matches!(ty, Type::Reference(_)));
+    let home = if may_accept && announce::can_announce(attributes, signature) { home } else { Home::Unknown };
+    let is_borrowed = signature.receiver().is_some_and(|it| matches!(it.kind, syn::ReceiverKind::Reference(..)));
+    let is_registered = matches!(home, Home::Module);
+    let region = Region {
+        returns_borrow: host::returns_borrow(signature),
+        may_accept,
+        is_tracked: may_accept && !is_registered && host::can_track(attributes, signature),
+        has_marker: is_borrowed && matches!(home, Home::Inherent(_)),
+        name: &name,
+        span: signature.ident.span(),
+        parameters: Some(parameters),
+        scope,
+    };
+    let rewritten = host::rewrite(&region, body, errors)?;
+    if rewritten.calls > 0 {
+        // What follows a call is unreachable if the callee never returns.
+        attributes.insert(0, parse_quote!(#[allow(unreachable_code, clippy::diverging_sub_expression)]));
+    }
+    if region.is_tracked {
+        host::track(attributes, signature, body);
+    }
+    if is_registered {
+        body.stmts.insert(0, announce::function(signature, &rewritten.parameters));
+    }
+    match home {
+        Home::Inherent(visibility) if is_borrowed => {
+            Some(announce::marker(visibility, signature, &rewritten.parameters))
+        }
+        _ => None,
     }
 }
 

@@ -47,26 +47,43 @@ pub fn is_number(ty: &impl ToTokens) -> bool {
     Ty::from_name(&ty.to_token_stream().to_string()).is_some()
 }
 
-/// Whether a method can learn where it was called: its body has to mean the same inside a closure.
-pub fn can_track(attributes: &[Attribute], signature: &Signature) -> bool {
-    let is_dropped = |input: &&FnArg| matches!(input, FnArg::Typed(it) if !matches!(*it.ty, Type::Reference(_)) && !is_number(&it.ty));
+/// The parameters that may have something to drop.
+fn dropped(signature: &mut Signature) -> Vec<&mut Pat> {
+    let typed = signature.inputs.iter_mut().filter_map(|it| if let FnArg::Typed(it) = it { Some(it) } else { None });
+    typed.filter(|it| !matches!(*it.ty, Type::Reference(_)) && !is_number(&it.ty)).map(|it| &mut *it.pat).collect()
+}
+
+/// Whether a function can learn where it was called: its body has to mean the same inside a closure.
+pub fn can_track(attributes: &[Attribute], signature: &mut Signature) -> bool {
+    const FIXING_THE_ABI: &[&str] = &["track_caller", "target_feature", "no_mangle", "export_name", "unsafe"];
     let output = signature.output.to_token_stream();
-    signature.receiver().is_some_and(|it| matches!(it.kind, syn::ReceiverKind::Reference(..)))
+    let is_name = |pattern: &&mut Pat| matches!(pattern, Pat::Ident(it) if it.by_ref.is_none() && it.subpat.is_none());
+    signature.receiver().is_none_or(|it| matches!(it.kind, syn::ReceiverKind::Reference(..)))
         && signature.abi.is_none()
-        && !attributes.iter().any(|it| it.path().is_ident("track_caller") || it.path().is_ident("target_feature"))
-        // A closure drops what it has captured in an order of its own.
-        && signature.inputs.iter().filter(is_dropped).count() <= 1
+        && !attributes.iter().any(|it| FIXING_THE_ABI.iter().any(|name| it.path().is_ident(name)))
         && !contains_word(&output, "impl")
         && !output.to_string().contains('!')
+        && dropped(signature).iter().all(is_name)
 }
 
 /// The body goes in a closure, or its panics would name the caller's line.
-pub fn track(attributes: &mut Vec<Attribute>, signature: &Signature, body: &mut Block) {
+pub fn track(attributes: &mut Vec<Attribute>, signature: &mut Signature, body: &mut Block) {
     attributes.insert(0, parse_quote!(#[track_caller]));
-    let (at, stmts) = (hidden("called_at", 0), std::mem::take(&mut body.stmts));
+    let (at, stmts, unlinted) = (hidden("called_at", 0), std::mem::take(&mut body.stmts), unlinted());
     let output = if let ReturnType::Type(_, ty) = &signature.output { quote!(#ty) } else { quote!(()) };
     let mut inner = TokenStream::new();
     body.brace_token.surround(&mut inner, |inner| inner.extend(quote!(#(#stmts)*)));
+    // A closure captures fields apart, and drops them in an order of its own. Variables are dropped as parameters are.
+    let rebind = |pattern: &mut Pat| {
+        let Pat::Ident(binding) = pattern else { unreachable!("`can_track` has accepted the parameters") };
+        let (mutability, name) = (binding.mutability.take(), &binding.ident);
+        quote!(#unlinted let #mutability #name = #name;)
+    };
+    let rebound: Vec<TokenStream> = dropped(signature).into_iter().map(rebind).collect();
+    if !rebound.is_empty() {
+        // As the end of a statement, this drops the body's last temporaries before those variables.
+        inner = quote!({ #(#rebound)* #[allow(unreachable_code, unused_braces, clippy::diverging_sub_expression)] return #inner; });
+    }
     body.stmts = vec![statement(quote! {
         let #at = ::core::panic::Location::caller();
         ::acc::__private::once(move || -> #output #inner)
@@ -74,31 +91,38 @@ pub fn track(attributes: &mut Vec<Attribute>, signature: &Signature, body: &mut 
 }
 
 impl Walker<'_> {
-    /// Declares the frame, and takes the caller's offer.
-    pub fn prologue(&self, region: &Region) -> TokenStream {
-        let (frame, unlinted, name) = (frame(), unlinted(), self.name);
-        let (mut parameters, mut types, mut renewed) = (Vec::new(), Vec::new(), Vec::new());
-        for ((pattern, _), root) in region.parameters.iter().flatten().zip(&self.parameters) {
-            let reference = root.as_ref().and_then(|root| self.variables.get(root)?.reference.as_ref());
+    fn reference(&self, root: &Option<Root>) -> Option<&Reference> {
+        self.variables.get(root.as_ref()?)?.reference.as_ref()
+    }
+
+    /// The path of each parameter, and how it is passed.
+    pub fn passing(&self) -> TokenStream {
+        let parameters = self.parameters.iter().map(|root| {
             let is_read = root.as_ref().is_some_and(|root| self.read_on_host.contains(root));
-            let passing = match reference {
+            let passing = match self.reference(root) {
                 None => quote!(Other),
                 Some(Reference { is_slice: false, is_exclusive: false, .. }) => quote!(Shared),
                 Some(Reference { is_slice: false, .. }) => quote!(Exclusive),
-                Some(Reference { is_exclusive: true, name, .. }) => {
-                    renewed.push(name);
-                    quote!(ExclusiveSlice)
-                }
+                Some(Reference { is_exclusive: true, .. }) => quote!(ExclusiveSlice),
                 Some(it) if is_read || it.may_escape => quote!(SharedSlice),
                 Some(_) => quote!(UnreadSlice),
             };
             let path = root.as_ref().map(|root| Place::whole(root).path()).unwrap_or_default();
-            parameters.push(quote!((#path, ::acc::__private::Passing::#passing)));
-            types.push(match pattern {
-                Pat::Ident(syn::PatIdent { ident, subpat: None, .. }) => quote!(::core::any::type_name_of_val(&#ident)),
-                _ => quote!(""),
-            });
-        }
+            quote!((#path, ::acc::__private::Passing::#passing))
+        });
+        quote!(&[#(#parameters),*])
+    }
+
+    /// Declares the frame, and takes the caller's offer.
+    pub fn prologue(&self, region: &Region) -> TokenStream {
+        let (frame, unlinted, name) = (frame(), unlinted(), self.name);
+        let (parameters, has_marker) = (self.passing(), region.has_marker);
+        let references = self.parameters.iter().filter_map(|root| self.reference(root));
+        let renewed = references.filter(|it| it.is_slice && it.is_exclusive).map(|it| &it.name);
+        let types = region.parameters.iter().flatten().map(|(pattern, _)| match pattern {
+            Pat::Ident(syn::PatIdent { ident, subpat: None, .. }) => quote!(::core::any::type_name_of_val(&#ident)),
+            _ => quote!(""),
+        });
         let (places, at) = (self.arrays.places.iter().map(|(place, _)| place.path()), hidden("called_at", 0));
         let called_at = if region.is_tracked { quote!(Some(#at)) } else { quote!(None) };
         let accept = region.may_accept.then(|| {
@@ -113,7 +137,7 @@ impl Walker<'_> {
         });
         quote! {
             let #frame = ::acc::__private::frame(&::acc::__private::Region {
-                name: #name, places: &[#(#places),*], parameters: &[#(#parameters),*],
+                name: #name, places: &[#(#places),*], parameters: #parameters, has_marker: #has_marker,
             });
             #accept
         }

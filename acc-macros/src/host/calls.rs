@@ -7,7 +7,7 @@ use crate::expand::{frame, nest, statement, unlinted};
 use crate::source::{bare, first_span, hidden, is_capitalised};
 use acc_link::{MethodKind, method_kind};
 use proc_macro2::{Ident, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::{Expr, Stmt, UnOp};
 
 /// Paths that lead to no region.
@@ -39,6 +39,9 @@ impl Mentions<'_> {
             _ => unreachable!("a site is a call"),
         };
         for (k, (argument, mention)) in arguments.into_iter().zip(&mut site.arguments).enumerate() {
+            if let Some(place) = mention.as_ref().and_then(|it| it.operand.as_ref()) {
+                self.note_field(place, false);
+            }
             match mention {
                 None => self.value(argument),
                 Some(mention) if self.variables.is_shared_slice(&mention.place) && (k > 0 || !site.is_method) => {
@@ -121,15 +124,15 @@ pub fn is_numeric(call: &syn::ExprMethodCall) -> bool {
 
 impl Walker<'_> {
     /// The statements that describe the calls of one statement, whose other parts reach `others`.
-    pub fn describe_calls(&mut self, sites: &[Site], others: &[TokenStream]) -> Vec<Stmt> {
+    pub fn describe_calls(&mut self, sites: &[Site], others: &[TokenStream], may_deref: bool) -> Vec<Stmt> {
         self.calls += sites.len();
         let name = hidden("others", 0);
         let others = (!sites.is_empty()).then(|| statement(quote!(let #name = &[#(#others),*];)));
-        let sites = sites.iter().enumerate().map(|(number, site)| self.describe(number, site));
+        let sites = sites.iter().enumerate().map(|(number, site)| self.describe(number, site, may_deref));
         others.into_iter().chain(sites).collect()
     }
 
-    fn describe(&mut self, number: usize, site: &Site) -> Stmt {
+    fn describe(&mut self, number: usize, site: &Site, may_deref: bool) -> Stmt {
         let (described, callee, unlinted) = (hidden("site", number), hidden("callee", number), unlinted());
         let (location, name) = (nest::location(self.name, site.callee.span()), site.callee.to_string());
         let mut probed = Vec::new();
@@ -149,10 +152,16 @@ impl Walker<'_> {
         }
         let operands: Vec<_> = site.operands.iter().map(type_of).collect();
         let (slots, places): (Vec<_>, Vec<_>) = probed.into_iter().unzip();
-        let (declaration, function) = match site.is_method {
-            true => (quote!(), quote!(None)),
-            false => (quote!(let #callee = ::acc::__private::Slot::EMPTY;), quote!(Some(#callee.name()))),
+        let (declaration, called) = if site.is_method {
+            let marker = super::announce::find_marker(&site.callee, &slots[0]);
+            (quote!(), quote!(Method(#marker)))
+        } else {
+            (
+                quote!(let #callee = ::acc::__private::Slot::EMPTY;),
+                quote!(Function(::acc::__private::Function::of(#callee))),
+            )
         };
+        let has_deref = if may_deref { hidden("has_deref", 0).into_token_stream() } else { quote!(false) };
         statement(quote! {
             #declaration
             #unlinted
@@ -161,7 +170,8 @@ impl Walker<'_> {
                 #(let #slots = ::acc::__private::Slot::EMPTY;)*
                 if false { ::acc::__private::unreached(); #(#slots.see(&#places);)* }
                 (&__ACC_SITE, move || ::acc::__private::Types {
-                    function: ::core::option::Option::#function,
+                    called: ::acc::__private::Called::#called,
+                    has_deref: #has_deref,
                     arguments: ::core::convert::From::from([#(#types),*]),
                     operands: ::core::convert::From::from([#(#operands),*]),
                 })

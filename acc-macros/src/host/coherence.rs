@@ -19,6 +19,8 @@ pub struct Reached {
     pub places: Vec<Place>,
     sites: Vec<Site>,
     reaches: Vec<TokenStream>,
+    /// One of the statements tests for a `Deref`.
+    may_deref: bool,
 }
 
 impl Walker<'_> {
@@ -29,15 +31,16 @@ impl Walker<'_> {
         by_element: bool,
         scan: impl FnOnce(&mut Mentions),
     ) -> (Vec<Stmt>, Vec<Place>) {
-        let Reached { mut before, places, sites, reaches } = self.reached_by(span, by_element, scan);
-        before.extend(self.describe_calls(&sites, &reaches));
+        let Reached { mut before, places, sites, reaches, may_deref } = self.reached_by(span, by_element, scan);
+        before.extend(self.describe_calls(&sites, &reaches, may_deref));
         (before, places)
     }
 
     pub fn reached_by(&mut self, span: Span, by_element: bool, scan: impl FnOnce(&mut Mentions)) -> Reached {
         let mut mentions = Mentions::new(&self.variables, &self.arrays, by_element);
         scan(&mut mentions);
-        let Mentions { found, sites, reaches_everything, declares, stores, trusted, .. } = mentions;
+        mentions.widen_unknown_fields();
+        let Mentions { found, fields, sites, reaches_everything, declares, stores, trusted, .. } = mentions;
         let all = || found.iter().chain(sites.iter().flat_map(|site| site.arguments.iter().flatten()));
         let places: Vec<Place> = all().map(|mention| mention.place.clone()).collect();
         for mention in all().filter(|mention| mention.access == Access::Write && !mention.is_served) {
@@ -52,7 +55,8 @@ impl Walker<'_> {
         self.read_on_host.extend(read.map(|it| it.place.root.clone()));
 
         let frame = frame();
-        let (mut before, mut reaches) = (Vec::new(), Vec::new());
+        let mut before = Vec::from_iter((!reaches_everything).then(|| self.through_deref(&fields)).flatten());
+        let (may_deref, mut reaches) = (!before.is_empty(), Vec::new());
         if reaches_everything {
             self.read_on_host.extend(self.parameters.iter().flatten().cloned());
             let everything = self.arrays.matching(|_| true);
@@ -71,7 +75,7 @@ impl Walker<'_> {
             }
         }
         before.extend(reaches.iter().map(|reach| statement(quote!(#frame.host(#reach);))));
-        Reached { before, places, sites, reaches }
+        Reached { before, places, sites, reaches, may_deref }
     }
 
     /// What some mentions reach for certain. What depends on a type is settled by statements added to `before`.
@@ -105,7 +109,7 @@ impl Walker<'_> {
         if self.is_frozen(&mention.place) { Access::Read } else { mention.access }
     }
 
-    fn is_frozen(&self, place: &Place) -> bool {
+    pub fn is_frozen(&self, place: &Place) -> bool {
         self.variables.get(&place.root).is_some_and(|it| it.is_frozen && it.reference.is_some())
     }
 
@@ -203,6 +207,9 @@ impl Walker<'_> {
             return None;
         }
         self.arrays.swap(&a.root, &b.root);
+        let mut mentions = Mentions::new(&self.variables, &self.arrays, false);
+        call.args.iter().for_each(|argument| mentions.note_field(referent(argument), false));
+        let fields = mentions.fields;
         for place in [&a, &b] {
             self.arrays.hold(place);
             self.read_on_host.push(place.root.clone());
@@ -211,7 +218,8 @@ impl Walker<'_> {
         let [a, b] = [a.path(), b.path()];
         *call.func = Expr::Verbatim(quote!(#frame.swap(#function, [#a, #b])));
         let reach = reach(true, &[], &borrowers);
-        Some(Vec::from_iter((!borrowers.is_empty()).then(|| statement(quote!(#frame.host(#reach);)))))
+        let borrowed = (!borrowers.is_empty()).then(|| statement(quote!(#frame.host(#reach);)));
+        Some(self.through_deref(&fields).into_iter().chain(borrowed).collect())
     }
 }
 

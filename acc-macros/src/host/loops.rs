@@ -201,7 +201,7 @@ fn can_split(nest: &Nest, plan: &Plan) -> bool {
             && plan.axes.iter().all(|axis| axis.var != inner.var)
             && plan.sequential.iter().all(|(at, _)| *at != inner.at)
         {
-            acc_ir::walk(&inner.body, &mut |stmt| stores_in_inner_loop |= matches!(stmt, acc_ir::Stmt::Store { .. }));
+            stores_in_inner_loop |= acc_ir::stores(&inner.body, |_| true);
         }
     });
     plan.axes[0].depth > 0 || stores_in_inner_loop

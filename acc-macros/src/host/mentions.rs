@@ -1,7 +1,8 @@
 //! Which places a piece of host code names, and what it may do to them.
 
 use super::calls::{Site, is_numeric};
-use super::variables::{Arrays, Place, Variables};
+use super::deref::Field;
+use super::variables::{Arrays, Place, Root, Variables};
 use crate::expand::frame;
 use crate::source::{bare, text, words};
 use quote::{ToTokens, quote};
@@ -80,6 +81,12 @@ pub struct Mentions<'a> {
     by_element: bool,
     /// The code has a pattern, so a name in it may mean nothing outside it.
     pub declares: bool,
+    /// The variables whose names its patterns reuse.
+    shadowed: Vec<Root>,
+    /// Some of it is configured away, and may name fields that do not exist.
+    is_partial: bool,
+    /// Those of the places that are fields, as they are spelt.
+    pub fields: Vec<Field>,
     /// The arrays whose methods have been taken for the standard library's, which only the run time can confirm.
     pub trusted: Vec<Place>,
     /// It has a call, or assigns through something, so it may store a reference in whatever it reaches.
@@ -96,6 +103,9 @@ impl<'a> Mentions<'a> {
             reaches_everything: false,
             by_element,
             declares: false,
+            shadowed: Vec::new(),
+            is_partial: false,
+            fields: Vec::new(),
             trusted: Vec::new(),
             stores: false,
         }
@@ -123,6 +133,26 @@ impl<'a> Mentions<'a> {
         self.found.push(Mention { is_served, ..Mention::new(place, access) });
     }
 
+    pub fn note_field(&mut self, expr: &Expr, is_measured: bool) {
+        if let Some(place) = self.variables.place(expr).filter(|place| !place.fields.is_empty()) {
+            self.fields.push(Field { place, text: expr.clone(), is_measured });
+        }
+    }
+
+    /// Where the type of a field cannot be asked for before the code, the code may reach all of its variable.
+    pub fn widen_unknown_fields(&mut self) {
+        for Field { place, .. } in
+            self.fields.extract_if(.., |it| self.is_partial || self.shadowed.contains(&it.place.root))
+        {
+            self.found.push(Mention::new(Place::whole(&place.root), Access::Write));
+        }
+        // The code may be what gives such a variable its type.
+        let is_released = |root: &Root| {
+            self.found.iter().any(|it| it.place == Place::whole(root) && it.access == Access::Write && !it.is_served)
+        };
+        self.fields.retain(|field| !is_released(&field.place.root));
+    }
+
     fn array(&self, expr: &Expr) -> Option<(Place, usize)> {
         let place = self.variables.place(expr)?;
         self.arrays.number(&place).map(|number| (place, number))
@@ -140,6 +170,7 @@ impl<'a> Mentions<'a> {
 
     fn scan(&mut self, expr: &mut Expr, context: Context) {
         if let Some(place) = self.variables.place(expr) {
+            self.note_field(expr, false);
             // An operator can take a whole array by value.
             let access = if context == Context::Shared { Access::Read } else { Access::Write };
             let operand = (context != Context::Unknown).then(|| expr.clone());
@@ -181,6 +212,7 @@ impl<'a> Mentions<'a> {
                         if MEASURING.contains(&&*name) && (self.is_array(&place) || self.arrays.is_held(&place)) =>
                     {
                         self.trusted.push(place.clone());
+                        self.note_field(&call.receiver, true);
                         self.found.push(Mention {
                             is_served: true,
                             is_measured: true,
@@ -193,6 +225,7 @@ impl<'a> Mentions<'a> {
                     }
                     Some(place) if READING.contains(&&*name) && self.is_array(&place) => {
                         self.trusted.push(place.clone());
+                        self.note_field(&call.receiver, false);
                         self.note(place, Access::Read, false)
                     }
                     _ if is_numeric(call) => self.scan(&mut call.receiver, Context::Operand),
@@ -226,6 +259,7 @@ impl<'a> Mentions<'a> {
             Some((place, number)) => {
                 let (frame, index, writes) = (frame(), &access.index, context == Context::Assigned);
                 *access.index = Expr::Verbatim(quote!(#frame.element(#number, #writes, #index)));
+                self.note_field(&access.expr, false);
                 self.note(place, if writes { Access::Write } else { Access::Read }, true);
             }
             None if matches!(context, Context::Shared | Context::Operand) => {
@@ -281,7 +315,12 @@ impl VisitMut for Mentions<'_> {
 
     fn visit_pat_ident_mut(&mut self, binding: &mut syn::PatIdent) {
         self.declares = true;
+        self.shadowed.extend(self.variables.root(&binding.ident));
         visit_mut::visit_pat_ident_mut(self, binding);
+    }
+
+    fn visit_attribute_mut(&mut self, attribute: &mut syn::Attribute) {
+        self.is_partial |= crate::conditional::is_removed(std::slice::from_ref(attribute));
     }
 
     fn visit_macro_mut(&mut self, call: &mut Macro) {

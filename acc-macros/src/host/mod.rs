@@ -1,10 +1,12 @@
 //! Walks the host code of a region: finds its nests, and keeps everything else as written.
 
+pub mod announce;
 mod callee;
 mod calls;
 mod chains;
 mod coherence;
 mod definitions;
+mod deref;
 mod loops;
 mod mentions;
 mod report;
@@ -38,8 +40,17 @@ pub struct Region<'a> {
     pub returns_borrow: bool,
     /// It can take over from a region that calls it.
     pub may_accept: bool,
-    /// It is a method that knows where it was called.
+    /// It knows where it was called.
     pub is_tracked: bool,
+    /// It is a method with a hidden one beside it.
+    pub has_marker: bool,
+}
+
+pub struct Rewritten {
+    /// How many of its calls may lead to a region.
+    pub calls: usize,
+    /// How it takes each parameter, for the run time.
+    pub parameters: TokenStream,
 }
 
 pub struct Walker<'a> {
@@ -69,8 +80,7 @@ pub struct Walker<'a> {
 }
 
 /// Rewrites the body of a region. After an error it is left as plain Rust, so that editors keep working.
-/// Otherwise, gives the number of its calls that may lead to a region.
-pub fn rewrite(region: &Region, body: &mut Block, errors: &mut Errors) -> Option<usize> {
+pub fn rewrite(region: &Region, body: &mut Block, errors: &mut Errors) -> Option<Rewritten> {
     let table = Table::read(body, errors);
     crate::verdict::check_claims(body, &table, errors);
     let (_, scout) = Walker::walk(region, body, &table, None);
@@ -83,14 +93,14 @@ pub fn rewrite(region: &Region, body: &mut Block, errors: &mut Errors) -> Option
     let mut prologue = errors.take();
     if is_sound {
         let frame = walker.prologue(region);
-        walker.feedback.print(region.name, region.span);
+        std::mem::take(&mut walker.feedback).print(region.name, region.span);
         // Naming the variable makes cargo expand this again when it changes.
         prologue = quote!(let _ = ::core::option_env!("ACC_INFO"); #frame);
         *body = rewritten;
     }
     Erase.visit_block_mut(body);
     body.stmts.insert(0, statement(prologue));
-    is_sound.then_some(walker.calls)
+    is_sound.then(|| Rewritten { calls: walker.calls, parameters: walker.passing() })
 }
 
 pub fn is_removed_statement(stmt: &Stmt) -> bool {

@@ -5,7 +5,7 @@ use crate::directive::Scope;
 use crate::verdict::{Verdict, symbol};
 use acc_analysis::{Plan, Role};
 use acc_compile::Target;
-use acc_ir::{ExprKind, Pos, Stmt};
+use acc_ir::{ArrayId, ExprKind, Pos};
 use acc_link::ArraySource;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -45,9 +45,8 @@ impl Walker<'_> {
         for (k, source) in verdict.linked.arrays.iter().enumerate() {
             let (ArraySource::Capture(capture) | ArraySource::Guess(_, Some(capture))) = source else { continue };
             let Some((array, _)) = places[*capture] else { continue };
-            let (mut reads, mut writes) = (false, false);
+            let (mut reads, writes) = (false, nest.stores_to(ArrayId(k)));
             acc_ir::walk(&nest.body, &mut |stmt| {
-                writes |= matches!(stmt, Stmt::Store { array, .. } if array.0 == k);
                 let loads = |expr: &acc_ir::Expr| matches!(expr.kind, ExprKind::Load { array, .. } if array.0 == k);
                 reads |= stmt.exprs().iter().any(|expr| expr.any(&loads));
             });

@@ -65,8 +65,8 @@ impl Walker<'_> {
             let is_covered = outer.offloads || outer.clauses.iter().any(|(named, _)| named.overlaps(&place));
             if section.clause == "present" && !is_covered {
                 let (frame, text, ty) = (frame(), &section.text, super::coherence::type_of(&section.place));
-                let present = syn::Ident::new("present", first_span(&section.place));
-                stmts.push(statement(quote!(#frame.#present(#text, #ty.name());)));
+                let (present, path) = (syn::Ident::new("present", first_span(&section.place)), place.path());
+                stmts.push(statement(quote!(#frame.#present(#path, #text, #ty.name());)));
             }
             self.context.clauses.push((place, section.clause));
         }

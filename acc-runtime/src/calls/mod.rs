@@ -1,14 +1,18 @@
 //! Lends what a region holds on a device to the region that it calls. `residency/README.md` gives the design.
 
+mod announced;
+mod deref;
 mod pinned;
 mod site;
 pub mod types;
 
-pub use site::{Passing, Reach, Region, Site, Types};
+pub use announced::{Announcement, Function, Marker, Signature, marker};
+pub use deref::{HasDeref, HasNoDeref};
+pub use site::{Called, Passing, Reach, Region, Site, Types};
 
 use crate::frame::{EVERYTHING, Frame};
 use crate::report;
-use crate::residency::{Held, Owner, Path, Resident, Settle, rebase};
+use crate::residency::{Held, Owner, Path, Resident, Settle, overlap, rebase};
 use site::{Callee, Instance, Role, Term};
 use std::cell::Cell;
 use std::panic::Location;
@@ -19,6 +23,8 @@ struct Offer {
     caller: *const Frame,
     site: &'static Site,
     instance: &'static Instance,
+    /// The callee is unknown, so the arguments have only been flushed. The rest waits until it is known.
+    is_tentative: bool,
 }
 
 thread_local! {
@@ -58,7 +64,9 @@ impl Drop for Calling<'_> {
     #[inline]
     fn drop(&mut self) {
         if let Some((_, hidden)) = self.offered {
-            OFFER.set(hidden);
+            if let Some(Offer { site, instance, is_tentative: true, .. }) = OFFER.replace(hidden) {
+                self.frame.settle_arguments(site, instance, None);
+            }
             self.others.iter().for_each(|reach| self.frame.host(*reach));
         }
     }
@@ -79,15 +87,23 @@ impl Frame {
         // A closure has a type of its own in each instance of a generic function.
         let instance = site.instance(typeid::of::<F>(), &types);
         let terms = instance.terms.get();
-        if self.is_active() {
+        let is_tentative = terms.is_none() && self.is_on_gpu();
+        if is_tentative {
+            let arrays = site.arguments.iter().zip(&instance.types.arguments).filter(|(_, ty)| !types::is_scalar(ty));
+            arrays.for_each(|(&reach, _)| self.host(Reach { writes: false, ..reach }));
+        } else if self.is_active() {
             self.settle_arguments(site, instance, terms.and_then(Option::as_deref));
         }
-        let offer = || (instance, OFFER.replace(Some(Offer { caller: self, site, instance })));
+        let offer = || (instance, OFFER.replace(Some(Offer { caller: self, site, instance, is_tentative })));
         Calling { frame: self, offered: (!matches!(terms, Some(None))).then(offer), others }
     }
 
+    fn is_on_gpu(&self) -> bool {
+        self.held.borrow().as_deref().is_some_and(Held::is_on_gpu)
+    }
+
     fn settle_arguments(&self, site: &Site, instance: &Instance, terms: Option<&[Term]>) {
-        let is_on_device = self.held.borrow().as_deref().is_some_and(Held::is_on_gpu);
+        let is_on_device = self.is_on_gpu();
         for (k, &reach) in site.arguments.iter().enumerate() {
             let Some(term) = terms.map(|terms| terms[k]) else {
                 if !types::is_scalar(instance.types.arguments[k]) {
@@ -133,14 +149,18 @@ impl Frame {
     /// The arguments describe this frame's function, which has yet to use a parameter. `renew_slice` follows for each `&mut [T]`.
     pub unsafe fn accept(&self, closure: &'static str, called_at: Option<&'static Location>, types: &[&'static str]) {
         let callee = Callee { region: self.region, closure, called_at, types };
-        let Some(Offer { caller, site, instance }) = OFFER.get() else { return };
-        if !site.calls(&instance.types, &callee) {
+        let Some(Offer { caller, site, instance, is_tentative }) = OFFER.get() else { return };
+        if !site.calls(instance, &callee) {
             return;
         }
+        let negotiate = || site.negotiate(&instance.types, self.region.parameters, types);
+        let Some(terms) = instance.terms.get_or_init(negotiate) else { return };
         OFFER.set(None);
-        let Some(terms) = instance.terms.get_or_init(|| site.negotiate(&instance.types, &callee)) else { return };
         // SAFETY: an offer is withdrawn when its call ends, and the frame outlives that.
         let lender = unsafe { &*caller };
+        if is_tentative {
+            lender.settle_arguments(site, instance, Some(terms));
+        }
         let (depth, mut is_dirty) = (lender.depth.get() + 1, false);
         self.depth.set(depth);
         self.forgone.set(lender.forgone.get());
@@ -157,6 +177,22 @@ impl Frame {
             }
         });
         *self.loan.borrow_mut() = Some(Loan { caller, terms, is_dirty, private: Vec::new() });
+    }
+
+    /// A `present` clause that nothing in its own function covers. The terms of a loan do not depend on the device.
+    #[track_caller]
+    pub fn present(&self, path: Path, text: &str, type_name: &str) {
+        let covers =
+            |term: &Term| term.role != Role::Number && !term.parameter.is_empty() && overlap(term.parameter, path);
+        let is_lent = self.loan.borrow().as_ref().is_some_and(|loan| loan.terms.iter().any(covers));
+        // Under `ACC_COMPARE` nothing is lent.
+        if !is_lent && types::is_sequence(type_name) && !crate::settings::settings().compare {
+            panic!(
+                "acc: `present({text})` in `{}`, but no region has handed `{text}` to this call; call it directly from \
+                 a region, with a whole variable or field, or make `{text}` an `acc::Mirror`, or use `copy`",
+                self.region.name
+            );
+        }
     }
 
     /// A `&mut [T]` parameter is newer than the pointers that came with the loan.
@@ -176,7 +212,7 @@ impl Frame {
         // SAFETY: the caller is in the middle of this call.
         let (lender, depth) = (unsafe { &*loan.caller }, self.depth.get());
         lender.forgone.set(self.forgone.get());
-        if !self.held.borrow().as_deref().is_some_and(Held::is_on_gpu) {
+        if !self.is_on_gpu() {
             return self.release_all();
         }
         let returned = |owner: &Owner| {

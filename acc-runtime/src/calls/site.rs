@@ -1,5 +1,6 @@
 //! A call in a region's host code, and what it learns about its callee.
 
+use super::announced::{Function, Signature, signature_of};
 use super::types;
 use crate::nest::Location;
 use crate::residency::{Path, overlap};
@@ -12,6 +13,8 @@ pub struct Region {
     /// The arrays of its nests, by their numbers.
     pub places: &'static [Path],
     pub parameters: &'static [(Path, Passing)],
+    /// It is a method with a hidden one beside it.
+    pub has_marker: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,10 +46,19 @@ pub struct Site {
     first: OnceLock<Box<Instance>>,
 }
 
+/// What rustc has resolved the callee of a site to.
+#[derive(Clone, Copy)]
+pub enum Called {
+    Function(Function),
+    /// With the receiver's inherent region of this name, if the site can see one.
+    Method(Option<fn() -> Signature>),
+}
+
 /// The names of the types at a site.
 pub struct Types {
-    /// None for a method.
-    pub function: Option<&'static str>,
+    pub called: Called,
+    /// The statement names a field that a user's `Deref` may lead to.
+    pub has_deref: bool,
     /// Of each argument's place.
     pub arguments: Vec<&'static str>,
     /// Of the places from which the other arguments are computed.
@@ -57,7 +69,9 @@ pub struct Types {
 pub struct Instance {
     key: TypeId,
     pub types: Types,
-    /// Set during the first call. None if the callee is no region.
+    /// The name of the callee, if that was known to be a region before the first call.
+    announced: Option<&'static str>,
+    /// Otherwise this is set during the first call. None if nothing can be lent.
     pub terms: OnceLock<Option<Vec<Term>>>,
     next: OnceLock<Box<Instance>>,
 }
@@ -112,7 +126,7 @@ impl Site {
     pub(super) fn instance(&self, key: TypeId, types: &dyn Fn() -> Types) -> &Instance {
         let mut cell = &self.first;
         loop {
-            let instance = cell.get_or_init(|| Box::new(Instance::new(key, types())));
+            let instance = cell.get_or_init(|| Box::new(self.new_instance(key, types())));
             if instance.key == key {
                 return instance;
             }
@@ -120,25 +134,47 @@ impl Site {
         }
     }
 
+    fn new_instance(&self, key: TypeId, types: Types) -> Instance {
+        let announced = match types.called {
+            Called::Function(function) => signature_of(function.id),
+            // If the receiver has to be borrowed or dereferenced first, a trait's method may get there sooner.
+            Called::Method(marker) => marker.map(|it| it()).filter(|it| it.types[0] == types.arguments[0]),
+        };
+        // An operator of the user's would run between the offer and the call.
+        let is_inert = types.operands.iter().all(|it| types::is_scalar(types::pointee(it)) || types::is_sequence(it));
+        let terms = match &announced {
+            _ if !is_inert || types.has_deref || crate::settings::settings().compare => OnceLock::from(None),
+            Some(callee) => OnceLock::from(self.negotiate(&types, callee.parameters, &callee.types)),
+            None => OnceLock::new(),
+        };
+        Instance { key, types, announced: announced.map(|it| it.name), terms, next: OnceLock::new() }
+    }
+
     /// Whether the site calls this very function, with no plain code in between.
-    pub(super) fn calls(&self, types: &Types, callee: &Callee) -> bool {
-        if let Some(function) = types.function {
-            return callee.closure.trim_end_matches("::{{closure}}") == function;
+    pub(super) fn calls(&self, Instance { types, announced, .. }: &Instance, callee: &Callee) -> bool {
+        if let Some(name) = announced {
+            return callee.region.name == *name;
         }
         let Location { file, line, column, .. } = self.location;
+        let Some(at) = callee.called_at.filter(|at| (at.line(), at.file()) == (line, file)) else { return false };
         // A wrapper with `#[track_caller]` passes the location on.
-        callee.called_at.is_some_and(|at| (at.line(), at.column(), at.file()) == (line, column, file))
-            && callee.region.name == self.callee
-            && types::pointee(types.arguments[0]) == types::pointee(callee.types[0])
+        match types.called {
+            Called::Function(function) => callee.closure.trim_end_matches("::{{closure}}") == function.name,
+            Called::Method(marker) => {
+                at.column() == column
+                    && callee.region.name == self.callee
+                    && types::pointee(types.arguments[0]) == types::pointee(callee.types[0])
+                    && (marker.is_some() || !callee.region.has_marker)
+            }
+        }
     }
 
     /// None if a `Deref` of the user's may stand between an argument and its parameter.
-    pub(super) fn negotiate(&self, types: &Types, callee: &Callee) -> Option<Vec<Term>> {
-        let parameters = callee.region.parameters;
+    pub(super) fn negotiate(&self, types: &Types, parameters: &[(Path, Passing)], taken: &[&str]) -> Option<Vec<Term>> {
         let term = |k: usize| {
             let (reach, given, (parameter, passing)) = (self.arguments[k], types.arguments[k], *parameters.get(k)?);
             let argument = reach.named.first().copied().unwrap_or_default();
-            let role = if reach.named.is_empty() { Role::Number } else { role(given, callee.types[k], passing)? };
+            let role = if reach.named.is_empty() { Role::Number } else { role(given, taken[k], passing)? };
             let is_whole = argument.matches('.').count() == 1;
             let writes = match passing {
                 Passing::Other => reach.writes,
@@ -158,16 +194,6 @@ impl Site {
             }
         }
         Some(terms)
-    }
-}
-
-impl Instance {
-    fn new(key: TypeId, types: Types) -> Instance {
-        // An operator of the user's would run between the offer and the call.
-        let is_inert = types.operands.iter().all(|it| types::is_scalar(types::pointee(it)) || types::is_sequence(it));
-        let may_lend = is_inert && !crate::settings::settings().compare;
-        let terms = if may_lend { OnceLock::new() } else { OnceLock::from(None) };
-        Instance { key, types, terms, next: OnceLock::new() }
     }
 }
 
