@@ -25,6 +25,7 @@ mod mirrors;
 mod numbers;
 mod other_types;
 mod panics;
+mod programs;
 mod reductions;
 mod references;
 mod rows;
