@@ -1,43 +1,37 @@
-//! Builds a crate of programs against this checkout, and runs each in a process of its own, which it may crash.
+//! Builds a crate of programs against this checkout, and runs or exports it.
 
 use crate::generate;
+use crate::tally::Tally;
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-#[derive(Default)]
-pub struct Tally {
-    pub programs: usize,
-    pub failures: usize,
-    /// Pairs of a program and a shape, and those of them in which the plain function panics.
-    pub runs: usize,
-    pub panics: usize,
-    pub nests: usize,
-    pub parallel_nests: usize,
-}
-
 /// A folder under the workspace's target folder. Calling rustc on the workspace's own libraries builds nothing twice.
 pub struct Workshop {
     libraries: PathBuf,
+    is_release: bool,
+    /// Where each batch goes instead of being run.
+    export: Option<PathBuf>,
     pub folder: PathBuf,
 }
 
 impl Workshop {
-    pub fn open(name: &str) -> io::Result<Self> {
+    pub fn open(name: &str, is_release: bool, export: Option<PathBuf>) -> io::Result<Self> {
         let executable = env::current_exe()?;
         let target = executable.ancestors().nth(2).ok_or_else(|| io::Error::other("run this with `cargo run`"))?;
         let mut cargo = tool(env::var_os("CARGO").unwrap_or("cargo".into()));
         cargo.args(["build", "--quiet", "--lib", "-p", "acc-rs", "-p", "acc-fuzz", "--target-dir"]).arg(target);
-        if !cargo.status()?.success() {
+        if !cargo.args(is_release.then_some("--release")).status()?.success() {
             return Err(io::Error::other("acc does not build"));
         }
         let folder = target.join("fuzz").join(name);
         fs::create_dir_all(&folder)?;
-        Ok(Self { libraries: target.join("debug"), folder })
+        export.iter().try_for_each(fs::create_dir_all)?;
+        Ok(Self { libraries: target.join(if is_release { "release" } else { "debug" }), is_release, export, folder })
     }
 
-    /// Tries the programs with these seeds, and prints each that fails.
+    /// Tries or exports the programs with these seeds, and prints each that fails.
     pub fn test(&self, seeds: &[u64], tally: &mut Tally) -> io::Result<()> {
         let executable = self.folder.join(format!("batch{EXE_SUFFIX}"));
         if let Err(errors) = self.build(seeds, &executable)? {
@@ -52,20 +46,9 @@ impl Workshop {
             suspects.iter().try_for_each(|&seed| self.test(&[seed], tally))?;
             return if others.is_empty() { Ok(()) } else { self.test(&others, tally) };
         }
-        for &seed in seeds {
-            let output = Command::new(&executable).arg(seed.to_string()).output()?;
-            let counts = String::from_utf8_lossy(&output.stdout);
-            match counts.split_whitespace().flat_map(str::parse).collect::<Vec<usize>>()[..] {
-                [runs, panics, nests, parallel_nests] if output.status.success() => {
-                    tally.programs += 1;
-                    tally.runs += runs;
-                    tally.panics += panics;
-                    tally.nests += nests;
-                    tally.parallel_nests += parallel_nests;
-                }
-                _ => tally.fail(seed, &format!("{}{}", String::from_utf8_lossy(&output.stderr), output.status)),
-            }
-        }
+        let Some(export) = &self.export else { return tally.run(&executable, seeds) };
+        fs::copy(&executable, export.join(format!("batch_{}{EXE_SUFFIX}", seeds[0])))?;
+        tally.programs += seeds.len();
         Ok(())
     }
 
@@ -83,6 +66,8 @@ impl Workshop {
 
         let mut rustc = tool(env::var_os("RUSTC").unwrap_or("rustc".into()));
         rustc.args(["--edition=2024", "--cap-lints=allow", "-o"]).args([executable, &main]);
+        rustc.args(self.is_release.then_some("-Copt-level=3"));
+        rustc.args(self.export.is_some().then_some("-Cstrip=symbols"));
         rustc.arg("-L").arg(format!("dependency={}", self.libraries.join("deps").display()));
         for name in ["acc", "acc_fuzz"] {
             rustc.arg("--extern").arg(format!("{name}={}", self.libraries.join(format!("lib{name}.rlib")).display()));
@@ -96,15 +81,4 @@ fn tool(path: std::ffi::OsString) -> Command {
     let mut command = Command::new(path);
     command.current_dir(env!("CARGO_MANIFEST_DIR"));
     command
-}
-
-impl Tally {
-    fn fail(&mut self, seed: u64, why: &str) {
-        self.programs += 1;
-        self.failures += 1;
-        println!("FAILED: --seed {seed} --count 1\n{why}\n");
-        for (k, line) in generate::program(seed).lines().enumerate() {
-            println!("{:4} {line}", k + 1);
-        }
-    }
 }

@@ -1,9 +1,10 @@
 //! Random annotated programs, compared with their plain versions on each device.
 //!
-//! [`generate`] turns a seed into a program, [`batch`] builds and runs a crate of them, and [`subject`] is what that
-//! crate links to.
+//! [`generate`] turns a seed into a program, [`batch`] builds a crate of them, [`subject`] is what that crate links
+//! to, and [`tally`] runs it.
 
 pub mod batch;
 mod dice;
 pub mod generate;
 pub mod subject;
+pub mod tally;

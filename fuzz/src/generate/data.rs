@@ -21,16 +21,18 @@ pub enum Element {
     Struct(Number, Number),
     Tuple(Number, Number),
     Pair(Number),
+    Complex,
 }
 
 impl Element {
     pub fn random(dice: &Dice) -> Self {
         let (x, y) = (any_number(dice), any_number(dice));
-        match dice.below(12) {
+        match dice.below(14) {
             0..8 => Self::Number(x),
             8..10 => Self::Struct(x, y),
             10 => Self::Tuple(x, y),
-            _ => Self::Pair(x),
+            11 => Self::Pair(x),
+            _ => Self::Complex,
         }
     }
 
@@ -41,6 +43,7 @@ impl Element {
             Self::Struct(x, y) => vec![(".x", x), (".y", y)],
             Self::Tuple(x, y) => vec![(".0", x), (".1", y)],
             Self::Pair(x) => vec![("[0]", x), ("[1]", x)],
+            Self::Complex => vec![(".re", "f64"), (".im", "f64")],
         }
     }
 
@@ -52,7 +55,39 @@ impl Element {
             Self::Struct(x, y) => (format!("Cell<{x}, {y}>"), format!("Cell {{ x: {new}, y: {new} }}")),
             Self::Tuple(x, y) => (format!("({x}, {y})"), format!("({new}, {new})")),
             Self::Pair(x) => (format!("[{x}; 2]"), format!("[{new}, {new}]")),
+            Self::Complex => ("Complex<f64>".into(), format!("Complex::new({new}, {new})")),
         }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    /// A `Vec` in row-major order.
+    Flat,
+    Mirror,
+    /// `Vec`s of `Vec`s.
+    Nested,
+    /// Nested, with rows that may be longer than the shape says.
+    Ragged,
+    /// The type of [`grid_type`].
+    Grid,
+    Ndarray,
+}
+
+impl Layout {
+    pub fn random(dice: &Dice, rank: usize) -> Self {
+        match dice.below(12) {
+            0 | 1 => Self::Mirror,
+            2 | 3 => Self::Grid,
+            4 | 5 => Self::Ndarray,
+            6 | 7 if rank > 1 => Self::Nested,
+            8 | 9 if rank > 1 => Self::Ragged,
+            _ => Self::Flat,
+        }
+    }
+
+    pub fn has_rows(self) -> bool {
+        matches!(self, Self::Nested | Self::Ragged)
     }
 }
 
@@ -62,30 +97,82 @@ pub struct Array {
     pub path: String,
     pub element: Element,
     pub rank: usize,
-    /// A `Vec` of `Vec`s, not one in row-major order.
-    pub is_nested: bool,
+    pub layout: Layout,
 }
 
 impl Array {
-    /// The type of what the outermost `Vec` holds, and an expression that makes that `Vec`.
-    pub fn source(&self) -> (String, String) {
-        let (mut item, mut value) = self.element.source();
-        if !self.is_nested {
-            return (item, format!("input.array(n * m * l, || {value})"));
+    /// Its type, or that of a slice if `as_slice` and it is a `Vec`.
+    pub fn type_name(&self, as_slice: bool) -> String {
+        let depth = if self.layout.has_rows() { self.rank - 1 } else { 0 };
+        let item = "Vec<".repeat(depth) + &self.element.source().0 + &">".repeat(depth);
+        match self.layout {
+            Layout::Mirror => format!("acc::Mirror<{item}>"),
+            Layout::Grid => format!("Grid<{item}>"),
+            Layout::Ndarray => format!("Array{}<{item}>", self.rank),
+            _ if as_slice => format!("[{item}]"),
+            _ => format!("Vec<{item}>"),
         }
-        for extent in EXTENTS[1..self.rank].iter().rev() {
-            (item, value) = (format!("Vec<{item}>"), format!("input.array({extent}, || {value})"));
+    }
+
+    /// An expression that makes it. Twin ndarrays may differ in their order in memory.
+    pub fn value(&self, dice: &Dice) -> String {
+        let (element, extents) = (self.element.source().1, &EXTENTS[..self.rank]);
+        let flat = format!("input.array(n * m * l, || {element})");
+        let ndarray = |shape: String| format!("Array{}::from_shape_vec({shape}, {flat}).unwrap()", self.rank);
+        let shape = format!("[{}]", extents.join(", "));
+        match self.layout {
+            Layout::Flat => flat,
+            Layout::Mirror => format!("{flat}.into()"),
+            Layout::Grid => format!("Grid {{ m, l, cells: {flat} }}"),
+            Layout::Nested | Layout::Ragged => {
+                let row = if self.layout == Layout::Ragged { "ragged" } else { "array" };
+                let rows = extents[1..].iter().rfold(element, |item, len| format!("input.{row}({len}, || {item})"));
+                format!("input.array(n, || {rows})")
+            }
+            Layout::Ndarray => match dice.below(5) {
+                0 => ndarray(format!("{shape}.f()")),
+                1 => {
+                    let reversed: Vec<_> = extents.iter().rev().copied().collect();
+                    ndarray(format!("[{}]", reversed.join(", "))) + ".reversed_axes()"
+                }
+                2 => format!("{{ let mut flipped = {}; flipped.invert_axis(Axis(0)); flipped }}", ndarray(shape)),
+                _ => ndarray(shape),
+            },
         }
-        (item, format!("input.array(n, || {value})"))
+    }
+
+    /// What has the methods of a slice, if anything does.
+    pub fn slice(&self) -> Option<String> {
+        match self.layout {
+            Layout::Ndarray => None,
+            Layout::Grid => Some(format!("{}.cells", self.path)),
+            _ => Some(self.path.clone()),
+        }
     }
 
     /// Each coordinate must bind as tightly as a name.
     pub fn at(&self, coordinates: &[String]) -> String {
-        let index = match coordinates {
-            [i, j] if !self.is_nested => format!("{i} * m + {j}"),
-            [i, j, k] if !self.is_nested => format!("({i} * m + {j}) * l + {k}"),
+        let index = match (self.layout, coordinates) {
+            (Layout::Grid, _) => format!("({},)", coordinates.join(", ")),
+            (Layout::Ndarray, _) => format!("[{}]", coordinates.join(", ")),
+            (Layout::Flat | Layout::Mirror, [i, j]) => format!("{i} * m + {j}"),
+            (Layout::Flat | Layout::Mirror, [i, j, k]) => format!("({i} * m + {j}) * l + {k}"),
             _ => coordinates.join("]["),
         };
         format!("{}[{index}]", self.path)
     }
+}
+
+/// A user's container, which is indexed by a tuple.
+pub fn grid_type(rank: usize) -> String {
+    let tuple = format!("({},)", vec!["usize"; rank].join(", "));
+    let (pattern, offset) =
+        [("(i,)", "i"), ("(i, j)", "i * self.m + j"), ("(i, j, k)", "(i * self.m + j) * self.l + k")][rank - 1];
+    format!(
+        "#[derive(Clone, Debug)]\nstruct Grid<T> {{\nm: usize,\nl: usize,\ncells: Vec<T>,\n}}\n\n\
+         #[acc::routine]\nimpl<T> std::ops::Index<{tuple}> for Grid<T> {{\ntype Output = T;\n\
+         fn index(&self, {pattern}: {tuple}) -> &T {{\n&self.cells[{offset}]\n}}\n}}\n\n\
+         #[acc::routine]\nimpl<T> std::ops::IndexMut<{tuple}> for Grid<T> {{\n\
+         fn index_mut(&mut self, {pattern}: {tuple}) -> &mut T {{\n&mut self.cells[{offset}]\n}}\n}}\n\n"
+    )
 }

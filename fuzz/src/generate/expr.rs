@@ -1,7 +1,7 @@
 //! Expressions whose bits the contract fixes: no transcendentals, and no sign of a zero that `min` or `max` chose.
 
 use super::Generator;
-use super::data::{Number, any_number, is_float};
+use super::data::{Element, Number, any_number, is_float};
 use super::loops::Loop;
 
 /// What an expression may read.
@@ -59,6 +59,26 @@ impl Generator {
                 // These may overflow, or divide by zero.
                 _ => format!("({x} {} {y})", self.dice.pick(&["+", "+", "-", "*", "/"])),
             },
+        }
+    }
+
+    /// As `expr`, for a `Complex<f64>`.
+    pub(super) fn complex(&self, scope: &Scope, depth: usize) -> String {
+        let real = || self.expr(scope, "f64", 1);
+        if depth == 0 {
+            let array = &self.arrays[self.dice.pick(&scope.arrays)];
+            return match array.element {
+                Element::Complex => array.at(&self.coordinates(&scope.loops, 40)),
+                _ => format!("Complex::new({}, {})", real(), real()),
+            };
+        }
+        let (z, operator) = (self.complex(scope, depth - 1), self.dice.pick(&["+", "-", "*", "/"]));
+        match self.dice.below(8) {
+            0 => format!("{z}.conj()"),
+            1 => format!("({z} {operator} {})", real()),
+            2 => format!("({} {operator} {z})", real()),
+            3 => format!("{z}.scale({}.norm_sqr())", self.complex(scope, 0)),
+            _ => format!("({z} {operator} {})", self.complex(scope, depth - 1)),
         }
     }
 

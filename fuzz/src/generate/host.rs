@@ -4,9 +4,9 @@ use super::nest::SCALARS;
 use super::{Generator, Passing};
 
 impl Generator {
-    /// The body of a function, which may call `stage` if there is one.
-    pub(super) fn body(&self, has_stage: bool) -> String {
-        let steps = |most: usize| (0..=self.dice.below(most)).map(|_| self.step(has_stage)).collect::<String>();
+    /// The body of a function, which may call another.
+    pub(super) fn body(&self, callee: Option<&str>) -> String {
+        let steps = |most: usize| (0..=self.dice.below(most)).map(|_| self.step(callee)).collect::<String>();
         match self.dice.below(6) {
             0 | 1 => steps(2),
             2 => format!("let mut step = 0usize;\nwhile step < 3 {{\n{}step += 1;\n}}\n", steps(3)),
@@ -15,11 +15,11 @@ impl Generator {
         }
     }
 
-    fn step(&self, has_stage: bool) -> String {
-        let work = match self.dice.below(10) {
-            0..4 if has_stage => format!("bits ^= {}.3;\n", self.call("stage")),
-            4 | 5 => self.sweep_and_copy(),
-            6 => self.chain(),
+    fn step(&self, callee: Option<&str>) -> String {
+        let work = match (self.dice.below(11), callee) {
+            (0..4, Some(callee)) => format!("bits ^= {}.3;\n", self.call(callee)),
+            (4 | 5, _) => self.sweep_and_copy(),
+            (6 | 7, _) => self.chain(),
             _ => self.nest(),
         };
         let work = if self.dice.percent(8) { format!("if step != 1 {{\n{work}}}\n") } else { work };
@@ -28,19 +28,27 @@ impl Generator {
 
     fn host_statement(&self) -> String {
         let k = self.any_array();
-        let (a, b, is_nested) = (&self.arrays[k].path, &self.arrays[k ^ 1].path, self.arrays[k].is_nested);
+        let (array, twin) = (&self.arrays[k], &self.arrays[k ^ 1]);
+        let (a, b, slices) = (&array.path, &twin.path, array.slice().zip(twin.slice()));
         let (place, number) = self.place(k, &[], 0);
         let if_any = |statement: String| format!("if n * m * l > 0 {{\n{statement}\n}}\n");
         match self.dice.below(12) {
             0..3 if self.passing == Passing::Vecs => format!("std::mem::swap({a}, {b});\n"),
             0..3 => format!("std::mem::swap(&mut {a}, &mut {b});\n"),
-            3 if is_nested => format!("{a}.clone_from_slice(&{b});\n"),
-            3 => format!("{a}.copy_from_slice(&{b});\n"),
+            3 => match slices {
+                Some(_) if array.layout.has_rows() => format!("{a}.clone_from_slice(&{b});\n"),
+                Some((a, b)) => format!("{a}.copy_from_slice(&{b});\n"),
+                None => format!("{a}.assign(&{b});\n"),
+            },
             4 | 5 => if_any(format!("{place} = {} as {number};", self.dice.pick(&SCALARS).0)),
             6 | 7 => if_any(format!("count += {place} as i16 as i64;")),
             8 => format!("bits ^= format!(\"{{:?}}\", {a}).len() as u32;\n"),
-            9 => format!("{a}.reverse();\n"),
-            10 => if_any(format!("{a}.swap(0, n - 1);")),
+            9 => slices.map_or(format!("{a}.invert_axis(Axis(0));\n"), |(a, _)| format!("{a}.reverse();\n")),
+            10 => {
+                if_any(slices.map_or(format!("{a}.fill({b}.first().copied().unwrap());"), |(a, _)| {
+                    format!("{a}.swap(0, n - 1);")
+                }))
+            }
             _ => if_any(format!("if step == 2 && {place} > 30{number} {{\nreturn (sum, peak, count, bits, last);\n}}")),
         }
     }

@@ -1,4 +1,4 @@
-//! From a seed to the source of a module: a region, at times a function that it calls, and the code that feeds them.
+//! From a seed to the source of a module: a region, at times functions that it calls, and the code that feeds them.
 
 mod data;
 mod expr;
@@ -7,7 +7,7 @@ mod loops;
 mod nest;
 
 use crate::dice::Dice;
-use data::{Array, Element};
+use data::{Array, Element, Layout};
 use nest::SCALARS;
 
 /// How the functions get their arrays.
@@ -30,7 +30,8 @@ struct Generator {
 pub fn program(seed: u64) -> String {
     let generator = Generator::new(seed);
     let (functions, driver) = (generator.functions(), generator.driver(seed));
-    indent(&format!("use acc_fuzz::subject::*;\n\n{functions}\n{}\n{driver}", expr::ROUTINES))
+    let grid = if generator.has(Layout::Grid) { data::grid_type(generator.rank) } else { String::new() };
+    indent(&format!("use acc_fuzz::subject::*;\n\n{grid}{functions}\n{}\n{driver}", expr::ROUTINES))
 }
 
 impl Generator {
@@ -40,8 +41,8 @@ impl Generator {
             (dice.pick(&[1, 1, 2, 2, 2, 3]), dice.pick(&[Passing::Slices, Passing::Vecs, Passing::Fields]));
         let mut generator = Self { dice, rank, passing, arrays: Vec::new() };
         for twins in [['a', 'b'], ['c', 'd']].into_iter().take(1 + generator.dice.below(2)) {
-            let (element, is_nested) = (Element::random(&generator.dice), rank > 1 && generator.dice.percent(35));
-            let array = |name| Array { name, path: format!("{}{name}", generator.owner()), element, rank, is_nested };
+            let (element, layout) = (Element::random(&generator.dice), Layout::random(&generator.dice, rank));
+            let array = |name| Array { name, path: format!("{}{name}", generator.owner()), element, rank, layout };
             let twins = twins.map(array);
             generator.arrays.extend(twins);
         }
@@ -56,32 +57,34 @@ impl Generator {
         self.dice.below(self.arrays.len())
     }
 
-    fn for_each_array(&self, text: impl Fn(char, String, String) -> String) -> String {
-        let of = |array: &Array| {
-            let (item, value) = array.source();
-            text(array.name, item, value)
-        };
-        self.arrays.iter().map(of).collect()
+    fn has(&self, layout: Layout) -> bool {
+        self.arrays.iter().any(|array| array.layout == layout)
     }
 
+    fn for_each_array(&self, text: impl Fn(char, &Array) -> String) -> String {
+        self.arrays.iter().map(|array| text(array.name, array)).collect()
+    }
+
+    /// Each may call the next. Those after the first are at times plain.
     fn functions(&self) -> String {
-        let has_stage = self.dice.percent(30);
-        let mut text = format!("#[acc::region]\n{}", self.function("work", &self.body(has_stage)));
-        if has_stage {
-            let directive = if self.dice.percent(75) { "#[acc::region]\n" } else { "" };
-            text += &format!("\n{directive}{}", self.function("stage", &self.body(false)));
+        let (names, mut text) = (&["work", "stage", "leaf"][..self.dice.pick(&[1, 1, 1, 2, 2, 3])], String::new());
+        for (depth, name) in names.iter().enumerate() {
+            let directive = if depth == 0 || self.dice.percent(75) { "#[acc::region]\n" } else { "" };
+            text += &format!("{directive}{}\n", self.function(name, &self.body(names.get(depth + 1).copied())));
         }
         if self.passing != Passing::Fields {
             return text;
         }
-        let fields = self.for_each_array(|name, item, _| format!("{name}: Vec<{item}>,\n"));
+        let fields = self.for_each_array(|name, array| format!("{name}: {},\n", array.type_name(false)));
         format!("struct State {{\n{fields}index: Vec<usize>,\n}}\n\nimpl State {{\n{text}}}\n")
     }
 
     fn function(&self, name: &str, body: &str) -> String {
         let arrays = match self.passing {
-            Passing::Slices => self.for_each_array(|name, item, _| format!("mut {name}: &'a mut [{item}], ")),
-            Passing::Vecs => self.for_each_array(|name, item, _| format!("{name}: &'a mut Vec<{item}>, ")),
+            Passing::Slices => {
+                self.for_each_array(|name, array| format!("mut {name}: &'a mut {}, ", array.type_name(true)))
+            }
+            Passing::Vecs => self.for_each_array(|name, array| format!("{name}: &'a mut {}, ", array.type_name(false))),
             Passing::Fields => "&'a mut self, ".into(),
         };
         let index = if self.passing == Passing::Fields { "" } else { "index: &[usize], " };
@@ -96,27 +99,51 @@ impl Generator {
     fn call(&self, function: &str) -> String {
         match self.passing {
             Passing::Fields => format!("self.{function}(n, m, l, lag)"),
-            _ => format!("{function}({}index, n, m, l, lag)", self.for_each_array(|name, _, _| format!("{name}, "))),
+            _ => format!("{function}({}index, n, m, l, lag)", self.for_each_array(|name, _| format!("{name}, "))),
         }
     }
 
-    fn driver(&self, seed: u64) -> String {
-        let arrays = self.for_each_array(|name, item, value| format!("let mut {name}: Vec<{item}> = {value};\n"));
-        let call = if self.passing == Passing::Fields {
-            let fields = self.for_each_array(|name, _, _| format!("{name}, "));
-            format!(
-                "let mut state = State {{ {fields}index }};\nlet result = state.work(n, m, l, lag);\n\
-                 let State {{ {fields}.. }} = state;"
-            )
+    /// The plain code that calls `work`. It has a time loop of its own around a `Mirror`, and at times around others.
+    fn caller(&self) -> String {
+        let names = |prefix: &str| self.for_each_array(|name, _| format!("{prefix}{name}, "));
+        let (owner, before, call, after) = if self.passing == Passing::Fields {
+            let before = format!("let mut state = State {{ {}index }};\n", names(""));
+            ("state.", before, "state.work(n, m, l, lag)".into(), format!("let State {{ {}.. }} = state;\n", names("")))
         } else {
-            let arrays = self.for_each_array(|name, _, _| format!("&mut {name}, "));
-            format!("let result = work({arrays}&index, n, m, l, lag);")
+            ("", String::new(), format!("work({}&index, n, m, l, lag)", names("&mut ")), String::new())
         };
-        let lines = self.for_each_array(|name, _, _| format!("\\n{name} = {{{name}:?}}"));
+        if !self.has(Layout::Mirror) && self.dice.percent(85) {
+            return format!("{before}let result = {call};\n{after}");
+        }
+        let k = self.any_array();
+        let (a, b, (place, number)) = (self.arrays[k].name, self.arrays[k ^ 1].name, self.place(k, &[], 0));
+        let place = place.replace("self.", owner);
+        let between = match self.dice.below(6) {
+            0 => format!("std::mem::swap(&mut {owner}{a}, &mut {owner}{b});\n"),
+            1 => format!("{owner}{a} = {owner}{b}.clone();\n"),
+            2 => format!("if round == 1 && n * m * l > 0 {{\n{place} = 7{number};\n}}\n"),
+            3 => format!("if round == 1 && n * m * l > 0 {{\nresult[0].0 = {place} as f64;\n}}\n"),
+            _ => String::new(),
+        };
+        format!(
+            "{before}let mut result = Vec::new();\nfor round in 0..3 {{\nresult.push({call});\n{between}}}\n{after}"
+        )
+    }
+
+    fn driver(&self, seed: u64) -> String {
+        let arrays = self.for_each_array(|name, array| {
+            format!("let mut {name}: {} = {};\n", array.type_name(false), array.value(&self.dice))
+        });
+        // An ndarray's own `Debug` leaves elements out.
+        let lists = self.for_each_array(|name, array| match array.layout {
+            Layout::Ndarray => format!("let {name}: Vec<_> = {name}.iter().collect();\n"),
+            _ => String::new(),
+        });
+        let (call, lines) = (self.caller(), self.for_each_array(|name, _| format!("\\n{name} = {{{name}:?}}")));
         format!(
             "pub const PROGRAM: Program = Program {{ seed: {seed}, rank: {}, run }};\n\n\
              fn run(shape: Shape) -> String {{\nlet (Shape {{ n, m, l, lag }}, input) = (shape, Input::new({seed}));\n\
-             {arrays}let index = input.indices(shape);\n{call}\nformat!(\"result = {{result:?}}{lines}\")\n}}\n",
+             {arrays}let index = input.indices(shape);\n{call}{lists}format!(\"result = {{result:?}}{lines}\")\n}}\n",
             self.rank
         )
     }

@@ -1,7 +1,7 @@
 //! Loop nests and iterator chains. Most are independent, and the others hide a dependence.
 
 use super::Generator;
-use super::data::{Number, any_number, is_float};
+use super::data::{Element, Number, any_number, is_float};
 use super::expr::Scope;
 use super::loops::Loop;
 
@@ -46,11 +46,12 @@ impl Generator {
 
     pub(super) fn chain(&self) -> String {
         let to = self.any_array();
-        let (array, twin) = (&self.arrays[to], &self.arrays[to ^ 1].path);
-        if array.is_nested {
-            return self.nest();
+        let array = &self.arrays[to];
+        let (Some(path), Some(twin)) = (array.slice(), self.arrays[to ^ 1].slice()) else { return self.nest() };
+        if array.layout.has_rows() {
+            return self.along_rows(to);
         }
-        let (path, (part, number)) = (&array.path, self.dice.pick(&array.element.parts()));
+        let (part, number) = self.dice.pick(&array.element.parts());
         let (x, y) = (format!("(*x){part}"), format!("(*y){part}"));
         let over = |values: &[(&str, Number)]| Scope {
             values: values.iter().map(|&(name, number)| (name.into(), number)).collect(),
@@ -73,6 +74,30 @@ impl Generator {
             6 => format!("last = {items}.map(|x| {}).max().unwrap_or(-1);\n", self.expr(&one, "i32", 1)),
             _ => format!("bits ^= {items}.{}(|x| {}) as u32;\n", self.dice.pick(&["any", "all"]), self.condition(&one)),
         }
+    }
+
+    /// A nest whose bounds are the lengths of the rows, which in a ragged array differ from the twin's.
+    fn along_rows(&self, to: usize) -> String {
+        let (part, number) = self.dice.pick(&self.arrays[to].element.parts());
+        let (mut row, mut twin) = (self.arrays[to].path.clone(), self.arrays[to ^ 1].path.clone());
+        let (style, mut text, mut scope) = (self.dice.below(3), String::new(), Scope::default());
+        for depth in 0..self.rank {
+            let (i, x, y) = (format!("i{depth}"), format!("x{depth}"), format!("y{depth}"));
+            text += &match style {
+                0 => format!("for {i} in 0..{row}.len().min({twin}.len()) {{\n"),
+                1 => format!("for {i} in 0..{row}.len() {{\nlet Some({y}) = {twin}.get({i}) else {{ continue }};\n"),
+                _ => format!("for ({i}, ({x}, {y})) in {row}.iter_mut().zip({twin}.iter()).enumerate() {{\n"),
+            };
+            row = if style == 2 { format!("(*{x})") } else { format!("{row}[{i}]") };
+            twin = if style == 0 { format!("{twin}[{i}]") } else { format!("(*{y})") };
+            scope.values.push((i, "usize"));
+        }
+        scope.values.extend([(format!("{row}{part}"), number), (format!("{twin}{part}"), number)]);
+        text += &format!("{row}{part} = {};\n", self.expr(&scope, number, 2));
+        if self.dice.percent(40) {
+            text += &self.reduction(&scope);
+        }
+        text + &"}\n".repeat(self.rank)
     }
 
     /// At times a nest reads what it writes, which is most often a dependence.
@@ -119,6 +144,12 @@ impl Generator {
     }
 
     fn store(&self, scope: &Scope, target: usize) -> String {
+        if self.arrays[target].element == Element::Complex && self.dice.percent(60) {
+            let place = self.arrays[target].at(&self.coordinates(&scope.loops, 10));
+            let (operator, value) = (self.dice.pick(&["=", "=", "+=", "*="]), self.complex(scope, 2));
+            // An overloaded assignment borrows its place before it evaluates the value, which may read the same array.
+            return format!("let z = {value};\n{place} {operator} z;\n");
+        }
         let (place, number) = self.place(target, &scope.loops, 10);
         let value = self.expr(scope, number, 2);
         let updates = if is_float(number) { ["+=", "-=", "*="] } else { ["^=", "|=", "&="] };

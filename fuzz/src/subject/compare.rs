@@ -1,6 +1,7 @@
 //! Runs one program on each device, and holds its outcome against that of the plain function.
 
 use super::Shape;
+use crate::tally::Tally;
 use acc::Device;
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -19,11 +20,34 @@ pub struct Program {
     pub run: fn(Shape) -> String,
 }
 
-/// The `main` of a batch, whose argument is a seed. It prints a mismatch on stderr, or else the counts of runs, runs
-/// that panic, nests and parallel nests on stdout.
+/// The `main` of a batch. It tries the program whose seed is its argument, or else each in a process of its own.
 pub fn compare(programs: &[Program]) -> ExitCode {
-    let seed = std::env::args().nth(1).and_then(|word| word.parse().ok());
-    let program = programs.iter().find(|program| Some(program.seed) == seed).expect("the argument is a seed");
+    let Some(word) = std::env::args().nth(1) else {
+        let (seeds, mut tally): (Vec<u64>, _) = (programs.iter().map(|each| each.seed).collect(), Tally::default());
+        return match std::env::current_exe().and_then(|batch| tally.run(&batch, &seeds)) {
+            Ok(()) => tally.report(),
+            Err(error) => {
+                eprintln!("error: {error}");
+                ExitCode::from(2)
+            }
+        };
+    };
+    match programs.iter().find(|program| word.parse() == Ok(program.seed)) {
+        Some(program) => compare_one(program),
+        None => {
+            eprintln!("error: `{word}` is not the seed of a program in this batch");
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// The devices that are held against `seq`.
+pub(crate) fn devices() -> impl Iterator<Item = Device> {
+    [Device::Cpu, Device::Emu].into_iter().chain(std::env::var_os("ACC_TEST_CUDA").map(|_| Device::Cuda))
+}
+
+/// Prints a mismatch on stderr, or else the counts of runs, runs that panic, nests and parallel nests on stdout.
+fn compare_one(program: &Program) -> ExitCode {
     panic::set_hook(Box::new(|panic| LAST_PANIC.set(panic.to_string())));
     std::thread::spawn(|| {
         std::thread::sleep(PATIENCE);
@@ -31,13 +55,12 @@ pub fn compare(programs: &[Program]) -> ExitCode {
         std::process::exit(1)
     });
 
-    let cuda = std::env::var_os("ACC_TEST_CUDA").map(|_| Device::Cuda);
     let (shapes, mut panics, mut is_parallel) = (Shape::awkward(program.rank), 0, BTreeMap::new());
     for shape in shapes {
         let outcome = || panic::catch_unwind(|| (program.run)(shape)).map_err(|_| LAST_PANIC.take());
         let wanted = acc::on(Device::Seq, outcome);
         panics += usize::from(wanted.is_err());
-        for device in [Device::Cpu, Device::Emu].into_iter().chain(cuda) {
+        for device in devices() {
             let (found, stats) = acc::measure(|| acc::on(device, outcome));
             if found != wanted {
                 eprintln!("on {device}, with {shape:?}:\n{}", difference(&found, &wanted));

@@ -42,6 +42,11 @@ impl Input {
         (0..len).map(|_| element()).collect()
     }
 
+    /// A row of a ragged array, which has `len` elements or a few more.
+    pub fn ragged<T>(&self, len: usize, element: impl Fn() -> T) -> Vec<T> {
+        self.array(len + self.0.below(4), element)
+    }
+
     /// A number from -20 to 100 that floats have to round. Unsigned types make the negative ones zero.
     pub fn number(&self) -> f64 {
         self.0.below(841) as f64 / 7.0 - 20.0
