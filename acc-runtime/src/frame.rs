@@ -6,7 +6,7 @@ use crate::capture::Capture;
 use crate::choice::Choice;
 use crate::launch::{AfterPlain, Call, Next, Small};
 use crate::nest::{Location, Nest};
-use crate::residency::{Held, Owner, Path, Settle};
+use crate::residency::{Heir, Held, Owner, Path, Settle};
 use crate::settings::settings;
 use crate::tile::Tiles;
 use crate::{Device, fail, report};
@@ -29,13 +29,15 @@ pub struct Frame {
     pub(crate) after_plain: Cell<Option<Box<AfterPlain>>>,
     /// The seconds that the GPU would have saved so far, had the data been there.
     pub(crate) forgone: Cell<f64>,
+    /// The variable that is waiting for the result of a `collect`, and its type.
+    pub(crate) heir: Cell<Option<(Heir, TypeId)>>,
 }
 
 impl Frame {
     #[inline]
     pub fn new(backends: &'static Backends, region: &'static Region) -> Frame {
-        let (loan, depth, held, after_plain, forgone) = Default::default();
-        Frame { backends, region, loan, depth, held, after_plain, forgone }
+        let (loan, depth, held, after_plain, forgone, heir) = Default::default();
+        Frame { backends, region, loan, depth, held, after_plain, forgone, heir }
     }
 
     #[inline]

@@ -133,6 +133,7 @@ impl Walker<'_> {
             {
                 return Err(obstacle.clone());
             }
+            super::moves::check(expr, &verdict.lowering.captures, &variables)?;
             let mut places = Vec::new();
             for captured in &verdict.lowering.captures {
                 let place = variables.place(&captured.place).filter(|_| captured.may_be_array());

@@ -7,8 +7,10 @@ mod chains;
 mod coherence;
 mod definitions;
 mod deref;
+mod fresh;
 mod loops;
 mod mentions;
+mod moves;
 mod report;
 mod scopes;
 mod variables;
@@ -202,7 +204,7 @@ impl<'a> Walker<'a> {
             let (before, after) = if self.variables.counts.contains_key("cfg") && is_removed_statement(&stmt) {
                 Default::default()
             } else {
-                self.statement_with_chains(&mut stmt)
+                self.any_statement(&mut stmt)
             };
             rewritten.extend(before);
             rewritten.push(stmt);
@@ -280,11 +282,17 @@ impl<'a> Walker<'a> {
                 self.control_flow(otherwise);
             }
         }
+        let mut is_number = local.init.as_ref().is_some_and(|init| literal(&init.expr).is_some());
         if let Pat::Type(typed) = &local.pat {
-            guess = guess_from_type(&typed.ty);
+            (guess, is_number) = (guess_from_type(&typed.ty), callee::is_number(&typed.ty));
         }
-        let variable =
-            Variable { guess, initialised: Some(local.init.is_some()), depth: self.depth, ..Variable::default() };
+        let variable = Variable {
+            guess,
+            is_number,
+            initialised: Some(local.init.is_some()),
+            depth: self.depth,
+            ..Variable::default()
+        };
         let roots = self.declare(&local.pat, variable, &named);
         // A closure that holds `&mut r` can later point `r` at whatever the closure is given.
         for (lender, root) in named.iter().flat_map(|lender| roots.iter().map(move |root| (lender, root))) {

@@ -49,7 +49,7 @@ pub struct Variable {
     /// A `&T` parameter: nothing can change what it points at.
     pub is_frozen: bool,
     pub reference: Option<Reference>,
-    /// A parameter whose type is spelt as that of a number.
+    /// Its declaration shows that it is a number.
     pub is_number: bool,
     pub is_mutable: bool,
     pub initialised: Option<bool>,

@@ -98,7 +98,7 @@ impl Frame {
         Calling { frame: self, offered: (!matches!(terms, Some(None))).then(offer), others }
     }
 
-    fn is_on_gpu(&self) -> bool {
+    pub(crate) fn is_on_gpu(&self) -> bool {
         self.held.borrow().as_deref().is_some_and(Held::is_on_gpu)
     }
 
@@ -239,7 +239,7 @@ impl Frame {
         crate::frame::check(outcome.and(released));
     }
 
-    fn with_resident(&self, work: impl FnOnce(&mut Resident)) {
+    pub(crate) fn with_resident(&self, work: impl FnOnce(&mut Resident)) {
         if let Some(Held::Device(resident)) = self.held.borrow_mut().as_deref_mut() {
             work(resident);
         }

@@ -4,7 +4,7 @@ use super::Call;
 use crate::capture::Arguments;
 use crate::fail;
 use crate::nest::Ready;
-use crate::residency::Settle;
+use crate::residency::{Held, Settle};
 use acc_ir::{Expr, ExprKind, Nest, Stmt, Value};
 use acc_link::{InputSource, Measure};
 use std::alloc::{Layout, alloc_zeroed};
@@ -46,11 +46,17 @@ impl Call<'_> {
         (count != Some(0)).then_some(count)
     }
 
-    /// The `Vec` is about to move or die, and no variable of the function's stands for it.
+    /// The `Vec` is about to move or die. It stays on the device only if a variable of the function's takes it over.
     pub(super) fn release_collection(&self, ready: &Ready, arguments: &Arguments) {
         let (Some(capture), mut held) = (self.source.collection, self.frame.held.borrow_mut()) else { return };
-        let Some(held) = held.as_deref_mut() else { return };
+        let (Some(held), heir) = (held.as_deref_mut(), self.frame.take_heir()) else { return };
         for (_, array) in arguments.arrays.iter().enumerate().filter(|(k, _)| ready.capture_of(*k) == Some(capture)) {
+            if let (Held::Device(resident), Some(heir)) = (&mut *held, heir)
+                && let Some(entry) = resident.entries.iter_mut().find(|entry| entry.array.is(array))
+            {
+                (entry.owner, entry.name) = (self.frame.owner_for(heir), heir.name);
+                continue;
+            }
             held.settle_arrays(&|other, _| other.overlaps(array), Settle::Release).unwrap_or_else(|error| fail(error));
         }
     }

@@ -2,6 +2,7 @@
 
 mod device;
 mod exchange;
+mod fresh;
 mod path;
 mod replica;
 mod shadow;
@@ -9,6 +10,7 @@ mod swap;
 
 pub use device::Resident;
 pub use exchange::{Exchange, memory_of};
+pub use fresh::{Heir, is_standard_clone, is_standard_to_vec};
 pub use path::{Path, overlap, rebase};
 pub use replica::Replica;
 

@@ -1,0 +1,93 @@
+//! `let` statements whose array can be born on the device: a clone of a resident array, or the result of `collect`.
+
+use super::Walker;
+use super::variables::Place;
+use crate::expand::{frame, statement, unlinted};
+use crate::source::hidden;
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+use syn::{Expr, ExprMethodCall, Pat, Stmt};
+
+/// The variable and the initialiser of `let name = ..`.
+fn binding(stmt: &mut Stmt) -> Option<(Ident, &mut Expr)> {
+    let Stmt::Local(syn::Local { pat, init: Some(init), .. }) = stmt else { return None };
+    let Pat::Ident(name) = (if let Pat::Type(typed) = &*pat { &*typed.pat } else { &*pat }) else { return None };
+    let is_plain = name.by_ref.is_none() && name.subpat.is_none() && init.diverge.is_none();
+    is_plain.then(|| (name.ident.clone(), &mut *init.expr))
+}
+
+impl Walker<'_> {
+    /// Gives the statements to put before this one and after it.
+    pub fn any_statement(&mut self, stmt: &mut Stmt) -> (Vec<Stmt>, Option<Stmt>) {
+        let call = binding(stmt).and_then(|(_, init)| match init {
+            Expr::MethodCall(call) if call.args.is_empty() => {
+                Some((self.variables.place(&call.receiver), call.clone()))
+            }
+            _ => None,
+        });
+        let (mut before, after) = self.statement_with_chains(stmt);
+        let (Some((source, call)), Some((name, init))) = (call, binding(stmt)) else { return (before, after) };
+        let Some(root) = self.variables.root(&name) else { return (before, after) };
+        let (frame, place) = (frame(), Place::whole(&root));
+        let (path, name) = (place.path(), name.to_string());
+        let heir = quote!(::acc::__private::Heir { path: #path, name: #name });
+
+        // A chain that has become a launch is finished text.
+        if call.method == "collect" && matches!(init, Expr::Verbatim(_)) {
+            self.arrays.hold(&place);
+            let slot = hidden("collected", 0);
+            before.push(statement(
+                quote!(let #slot = ::acc::__private::Slot::EMPTY; #frame.before_collect(#slot, #heir);),
+            ));
+            *init = Expr::Verbatim(quote!(#frame.collected(#slot, #heir, #init)));
+        } else if let Some((source, is_standard)) = source.zip(is_standard_copy(&call))
+            && [&source, &place].iter().all(|place| self.arrays.tracked().any(|it| it.overlaps(place)))
+        {
+            let (entry, source, unlinted) = (hidden("original", 0), source.path(), unlinted());
+            before = vec![statement(quote! {
+                #unlinted
+                let #entry = if #frame.is_active() && #is_standard { #frame.before_clone(#source) } else { ::core::option::Option::None };
+                if #entry.is_none() { #(#before)* }
+            })];
+            *init = Expr::Verbatim(
+                quote!(match #init { __acc_clone => unsafe { #frame.cloned(#entry, #heir, __acc_clone) } }),
+            );
+        }
+        (before, after)
+    }
+}
+
+/// For `clone` and `to_vec`, a test of whether rustc resolves the call to the standard library's.
+fn is_standard_copy(call: &ExprMethodCall) -> Option<TokenStream> {
+    let receiver = &call.receiver;
+    let (probe, test) = match &*call.method.to_string() {
+        "clone" => (
+            quote!({
+                let mut __acc_witness = __acc_receiver.value();
+                || __acc_witness.clone()
+            }),
+            quote!(is_standard_clone),
+        ),
+        "to_vec" => {
+            let probe = quote!({
+                trait __AccLast { fn to_vec(&mut self) -> ::acc::__private::Intercepted { ::acc::__private::Intercepted } }
+                impl<__AccT> __AccLast for ::acc::__private::Vec<__AccT> {}
+                impl<__AccT> __AccLast for &mut [__AccT] {}
+                (*__acc_receiver.see(&#receiver)).to_vec()
+            });
+            (probe, quote!(is_standard_to_vec))
+        }
+        _ => return None,
+    };
+    call.turbofish.is_none().then(|| {
+        quote!(({
+            let (__acc_receiver, __acc_probe) = (::acc::__private::Slot::EMPTY, ::acc::__private::Slot::EMPTY);
+            if false {
+                ::acc::__private::unreached();
+                __acc_receiver.see(&#receiver);
+                __acc_probe.pass(#probe);
+            }
+            ::acc::__private::#test(__acc_receiver.name(), __acc_probe)
+        }))
+    })
+}
