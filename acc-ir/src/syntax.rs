@@ -23,6 +23,8 @@ pub struct Function {
     pub captures: Vec<Capture>,
     /// A nest has none.
     pub parameters: Vec<Pattern>,
+    /// It is a method that takes `&mut self`.
+    pub changes_receiver: bool,
     pub locals: Vec<String>,
     pub body: Term,
 }
@@ -64,6 +66,8 @@ pub enum Term {
     Negate(Pos, Box<Term>),
     Not(Pos, Box<Term>),
     Binary(Pos, Operator, Box<Term>, Box<Term>),
+    /// A `Binary` that is `==` or `!=`, with the slot of the function that it calls if its operands are enums.
+    Equality(Slot, Box<Term>),
     /// `&&` if true, else `||`.
     Lazy(Pos, bool, Box<Term>, Box<Term>),
     /// `place = value`, or `place += value` and the like.
@@ -71,11 +75,14 @@ pub enum Term {
     Cast(Pos, Box<Term>, Typed),
     Borrow(Box<Term>),
     Deref(Pos, Box<Term>),
-    /// The slot has the routine of a user's `Index` or `IndexMut`, if there is one.
-    Index(Site, Box<Term>, Box<Term>, Option<Slot>),
+    /// The slots have the routine of a user's `Index` or `IndexMut`, if there is one. They differ for the receiver
+    /// of a method: the second applies if that takes `&mut self`.
+    Index(Site, Box<Term>, Box<Term>, [Slot; 2]),
     Field(Site, Box<Term>, String),
-    /// A struct literal, with the slot of its type.
-    Struct(Site, Slot, Vec<(String, Term)>),
+    /// A struct literal, with the slot of its type and what follows its `..`.
+    Struct(Site, Slot, Vec<(String, Term)>, Option<Box<Term>>),
+    /// A `Call` of a capitalised name. The slot has the type of the tuple struct that it builds, if it builds one.
+    Construct(Slot, Box<Term>),
     /// A tuple or an array.
     Aggregate(Vec<Term>),
     Repeat(Pos, Box<Term>, Box<Term>),
@@ -85,6 +92,10 @@ pub enum Term {
         hi: Option<Box<Term>>,
         inclusive: bool,
     },
+    /// The argument of an `ndarray`'s `slice`: for each axis a range or an index, and a step.
+    Slicing(Pos, Vec<(Term, Option<Term>)>),
+    /// The operands of `azip!`, with whether it also gives the index.
+    Zip(Pos, bool, Vec<Term>),
     /// A function named by a path.
     Function(Site, Slot),
     Closure(Vec<Pattern>, Box<Term>),
@@ -179,6 +190,8 @@ pub enum Pattern {
     Bind(Local, Box<Pattern>),
     Deref(Box<Pattern>),
     Aggregate(Vec<Pattern>),
+    /// A struct, with the slot that confirms that it is no variant of an enum.
+    Fields(Site, Slot, Vec<(String, Pattern)>),
     /// Matches if `value operator term` holds for each bound.
     Bounds(Vec<(Operator, Term)>),
     Either(Vec<Pattern>),

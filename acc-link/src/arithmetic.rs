@@ -8,7 +8,11 @@ use acc_ir::{Check, Expr, Op, Pos, Ty};
 impl Linker<'_> {
     pub fn operation(&mut self, at: Pos, operator: Operator, left: &Term, right: &Term) -> Linking<Sym> {
         let operands = self.in_order(&[left, right], |linker, term| linker.value(term))?;
-        if let Some(result) = self.overloaded(at, crate::overload::trait_method(operator), &operands) {
+        self.apply(at, operator, &operands)
+    }
+
+    pub fn apply(&mut self, at: Pos, operator: Operator, operands: &[Sym]) -> Linking<Sym> {
+        if let Some(result) = self.overloaded(at, crate::overload::trait_method(operator), operands) {
             return result;
         }
         let [left, right] = [0, 1].map(|k| self.scalar(at, operands[k].clone()));

@@ -2,12 +2,14 @@
 
 use crate::Callee;
 use crate::control::Destination;
-use crate::emit::{Linker, Linking, Scope, Stop, binary};
+use crate::emit::{Linker, Linking, Scope, Stop};
+use crate::grid::{Lockstep, ZIP};
+use crate::iterate::Iter;
 use crate::methods::{MethodKind, method_kind};
 use crate::symbolic::Sym;
 use acc_analysis::Obstacle;
 use acc_ir::syntax::{Pattern, Slot, Term};
-use acc_ir::{Expr, Op, Pos, Site, Ty};
+use acc_ir::{Op, Pos, Site, Ty};
 
 /// Deeper than any routine that is not recursive.
 const DEEPEST_CALL: usize = 24;
@@ -64,6 +66,7 @@ impl Linker<'_> {
     fn standard_function(&mut self, site: &Site, path: &str, arguments: Vec<Sym>) -> Linking<Sym> {
         let at = site.at;
         match (Standard::recognise(path), arguments.as_slice()) {
+            (Some(Standard::Zip { is_indexed }), _) => self.zipped(at, is_indexed, arguments),
             (Some(Standard::Method(name)), _) => self.numeric(at, name, arguments),
             (Some(Standard::Convert(op)), [value]) => Ok(self.scalar(at, value.clone())?.unary(op).into()),
             (Some(Standard::Swap), [Sym::Reference(a), Sym::Reference(b)]) => {
@@ -80,8 +83,10 @@ impl Linker<'_> {
 
     /// A method that the receiver's type may have as a routine.
     pub fn user_method(&mut self, site: &Site, routine: Slot, method: &Term) -> Linking<Sym> {
-        let Term::Method { at, name, arguments, .. } = method else { unreachable!("the macro wraps a method call") };
-        let routine = self.routine_in(Some(routine), site);
+        let Term::Method { at, name, arguments, resolution, .. } = method else {
+            unreachable!("the macro wraps a method call")
+        };
+        let routine = self.routine_in(routine, site);
         if routine.is_none() && method_kind(name).is_some() && name != "len" {
             match self.value(method) {
                 // A user's method may have the name of a built-in and other arguments, as `grid.get(i, j)` has.
@@ -90,25 +95,38 @@ impl Linker<'_> {
                 built_in => return built_in,
             }
         }
+        let changes_receiver = matches!(&routine, Some(Sym::Function(_, Callee::Routine(describe)))
+            if describe().is_ok_and(|(function, _)| function.changes_receiver));
+        let outer = std::mem::replace(&mut self.changes_receiver, changes_receiver);
         let receiver = self.collection(&arguments[0])?.reference();
+        self.changes_receiver = outer;
+        if let [_, Term::Slicing(_, axes)] = &arguments[..] {
+            return self.sliced(site, receiver, axes);
+        }
         let rest = self.in_order(&arguments[1..], Self::value)?;
         match (routine, receiver.clone().peeled(), &**name) {
             (Some(routine), ..) => self.call_method(*at, routine, [vec![receiver], rest].concat()),
-            (_, Sym::Grid(grid), "nrows" | "ncols") if grid.axes.len() == 2 => {
-                Ok(grid.axes[usize::from(name == "ncols")].0.clone().into())
+            (_, Sym::Grid(grid), _) => self.grid_method(*at, name, &grid, &rest),
+            (_, Sym::Iter(ref iter), "and")
+                if let (Iter::Cells(zip), [operand]) = (&**iter, &rest[..])
+                    && zip.is_zip =>
+            {
+                self.joined(*at, (**zip).clone(), operand.clone()).map(Sym::from)
             }
-            (_, Sym::Grid(grid), "dim") if grid.axes.len() > 1 => {
-                Ok(Sym::Aggregate(grid.axes.iter().map(|(len, _)| len.clone().into()).collect()))
-            }
-            (_, Sym::Grid(grid), "len" | "dim") => {
-                let lens = grid.axes.iter().map(|(len, _)| len);
-                Ok(lens.fold(Expr::int(Ty::USIZE, 1), |all, len| binary(&all, Op::Mul, len)).into())
+            (_, Sym::Scalar(owner), _) if self.options.is_guessing && is_traversal(name, &rest) => {
+                let cells = self.producer(*at, owner.into())?;
+                match rest.is_empty() {
+                    true => Ok(Lockstep::over(cells, true).into()),
+                    false => self.in_place(*at, name, cells, &rest),
+                }
             }
             (_, Sym::Scalar(row), "len") if self.options.is_guessing => match self.guess_row(&row) {
                 Some(row) => self.length(*at, &row).map(Sym::from),
                 None => Ok(self.unlinked(site, vec![receiver])),
             },
-            (_, whole @ (Sym::Slice(_) | Sym::Aggregate(_)), "len") if rest.is_empty() => {
+            (_, whole @ (Sym::Slice(_) | Sym::Aggregate(_)), "len")
+                if rest.is_empty() && self.is_built_in(*resolution) =>
+            {
                 self.length(*at, &whole).map(Sym::from)
             }
             _ if self.options.is_guessing => Ok(self.unlinked(site, [vec![receiver], rest].concat())),
@@ -117,18 +135,32 @@ impl Linker<'_> {
     }
 }
 
-/// A function of the standard library that kernels have.
+/// At build time, whether a call looks like one of `ndarray`'s that go through all of an array.
+fn is_traversal(name: &str, arguments: &[Sym]) -> bool {
+    match (name, arguments) {
+        ("indexed_iter" | "indexed_iter_mut", []) | ("assign", [Sym::Reference(_)]) => true,
+        ("map_inplace" | "mapv_inplace", [_]) | ("zip_mut_with", [_, _]) => true,
+        _ => false,
+    }
+}
+
+/// A function of the standard library or of `ndarray` that kernels have.
 #[derive(Debug, PartialEq)]
 enum Standard<'a> {
     Method(&'a str),
     Convert(Op),
     Swap,
+    Zip { is_indexed: bool },
 }
 
 impl Standard<'_> {
     /// Reads the name that rustc gives the type of a function, so an import under another name still works, and a
     /// user's function of the same name does not.
     fn recognise(path: &str) -> Option<Standard<'_>> {
+        if let Some(rest) = path.strip_prefix(ZIP) {
+            let is_indexed = rest.contains(">::indexed<");
+            return (is_indexed || rest.contains(">::from<")).then_some(Standard::Zip { is_indexed });
+        }
         let inside = path.strip_prefix("core::").or(path.strip_prefix("std::"));
         if let Some((module, item)) = inside.and_then(|rest| rest.split_once("::"))
             && let Some((name, _)) = item.split_once('<')

@@ -2,7 +2,7 @@
 //!
 //! No derive lists a struct's fields. Only those that the nest or its routines name are known, and only they move.
 
-use crate::{Fact, Field, Shape, Type};
+use crate::{Fact, Field, Shape, Tag, Type};
 use std::any::TypeId;
 use std::collections::{HashMap, HashSet};
 
@@ -11,6 +11,7 @@ pub struct Catalogue {
     types: HashMap<TypeId, Type>,
     fields: HashMap<TypeId, Vec<Field>>,
     literals: HashSet<TypeId>,
+    tags: HashMap<TypeId, Tag>,
 }
 
 impl Catalogue {
@@ -29,6 +30,7 @@ impl Catalogue {
     }
 
     fn add(&mut self, ty: Type) -> bool {
+        self.tags.extend(ty.tag.map(|tag| (ty.id, tag)));
         if matches!(ty.shape, Shape::Scalar(_) | Shape::Reference(_) | Shape::Other)
             || self.types.insert(ty.id, ty).is_some()
         {
@@ -61,6 +63,12 @@ impl Catalogue {
 
     pub fn fields(&self, ty: &Type) -> &[Field] {
         self.fields.get(&ty.id).map_or(&[], Vec::as_slice)
+    }
+
+    /// None unless the type is taken for an enum. A struct of one `bool` is too, until some code names its field.
+    pub fn tag(&self, ty: &Type) -> Option<Tag> {
+        let is_opaque = matches!(ty.shape, Shape::Other) && self.fields(ty).is_empty();
+        ty.tag.or_else(|| self.tags.get(&ty.id).copied()).filter(|_| is_opaque)
     }
 
     /// Whether assigning the known fields assigns the whole value.

@@ -3,7 +3,7 @@
 use crate::catalogue::Catalogue;
 use crate::control::Exit;
 use crate::symbolic::Sym;
-use crate::{ArraySource, Fact, InputSource, Linked, Options, Path};
+use crate::{ArraySource, Enums, Fact, InputSource, Linked, Options, Path};
 use acc_analysis::Obstacle;
 use acc_ir::syntax::{Function, Local};
 use acc_ir::{Check, Expr, ExprKind, Nest, Op, Pos, Site, SiteId, Stmt, Ty, Value, VarId};
@@ -15,8 +15,8 @@ const MOST_TERMS: usize = 200_000;
 
 pub enum Stop {
     Obstacle(Obstacle),
-    /// This capture was taken for read-only, so linking has to start again.
-    Assigned(usize),
+    /// This outer scalar was taken for read-only, so linking has to start again. A whole capture has no steps.
+    Assigned(Path),
     /// A routine has named fields that the values made so far lack, so linking has to start again.
     Learned,
 }
@@ -46,7 +46,7 @@ impl Scope {
 pub struct Linker<'a> {
     pub function: &'a Function,
     pub options: Options,
-    pub assigned: &'a [usize],
+    pub assigned: &'a [Path],
     pub nest: Nest,
     pub arrays: Vec<ArraySource>,
     pub inputs: Vec<InputSource>,
@@ -61,6 +61,14 @@ pub struct Linker<'a> {
     pub catalogue: &'a mut Catalogue,
     pub paths: Vec<Path>,
     pub outer_indices: Vec<(usize, Expr)>,
+    pub enums: Enums,
+    /// The loops over the axes of grids; and for the number of a step in each set of them, their variables.
+    pub grid_loops: Vec<VarId>,
+    pub unravelled: Vec<(Expr, Vec<Expr>)>,
+    /// The innermost method whose receiver is being linked takes `&mut self`.
+    pub changes_receiver: bool,
+    /// A refusal that a routine further on may lift, by naming more fields.
+    pub unless_learned: Option<Stop>,
     body: Vec<Stmt>,
     /// Counts assignments and stores, to tell whether an earlier operand may have changed.
     effects: usize,
@@ -72,7 +80,7 @@ impl<'a> Linker<'a> {
         function: &'a Function,
         facts: &[Fact],
         options: Options,
-        assigned: &'a [usize],
+        assigned: &'a [Path],
         catalogue: &'a mut Catalogue,
     ) -> Self {
         Linker {
@@ -92,6 +100,11 @@ impl<'a> Linker<'a> {
             catalogue,
             paths: Vec::new(),
             outer_indices: Vec::new(),
+            enums: Enums::default(),
+            grid_loops: Vec::new(),
+            unravelled: Vec::new(),
+            changes_receiver: false,
+            unless_learned: None,
             body: Vec::new(),
             effects: 0,
             terms: 0,
@@ -100,7 +113,9 @@ impl<'a> Linker<'a> {
 
     pub fn run(mut self) -> Linking<Linked> {
         self.value(&self.function.body)?;
-        let derived_loops = crate::iterate::steady_bounds(&mut self.body, &self.longest_rows);
+        self.unless_learned.map_or(Ok(()), Err)?;
+        let derived_loops =
+            [crate::iterate::steady_bounds(&mut self.body, &self.longest_rows), self.grid_loops].concat();
         self.nest.body = self.body;
         Ok(Linked {
             nest: self.nest,
@@ -109,6 +124,7 @@ impl<'a> Linker<'a> {
             paths: self.paths,
             derived_loops,
             outer_indices: self.outer_indices,
+            enums: self.enums,
         })
     }
 

@@ -12,6 +12,8 @@ pub enum Fact {
     Literal(Type),
     Constant(Constant),
     Callee(Callee),
+    /// The types of the two sides of `==` or `!=`, and the function that it calls.
+    Equality([TypeId; 2], AreEqual),
     /// Whether rustc resolved a method call to the standard library's method, rather than to a user's trait.
     BuiltIn(bool),
     /// The slot serves only the code that runs on the cores, or its question has no answer.
@@ -28,12 +30,32 @@ pub struct Type {
     pub size: usize,
     pub shape: Shape,
     pub needs_drop: bool,
+    pub tag: Option<Tag>,
+}
+
+/// From the addresses of two operands.
+pub type AreEqual = unsafe fn(*const u8, *const u8) -> bool;
+
+/// The bytes of a field-less enum, which a device holds as an unsigned number.
+#[derive(Clone, Copy, Debug)]
+pub struct Tag {
+    pub ty: Ty,
+    /// Those of the enum, of a reference to it, and of a reference to that.
+    pub ids: fn() -> [TypeId; 3],
+    /// From the address of a value: whether its discriminant is below zero.
+    pub is_negative: unsafe fn(*const u8) -> bool,
+}
+
+impl PartialEq for Tag {
+    fn eq(&self, other: &Tag) -> bool {
+        (self.ids)() == (other.ids)()
+    }
 }
 
 impl Type {
     /// What the macro takes a type to be.
     pub fn guess(shape: Shape) -> Type {
-        Type { id: TypeId::of::<()>(), name: "_", size: 0, shape, needs_drop: false }
+        Type { id: TypeId::of::<()>(), name: "_", size: 0, shape, needs_drop: false, tag: None }
     }
 
     pub fn scalar(&self) -> Option<Ty> {
@@ -85,16 +107,22 @@ pub struct Storage {
 #[derive(Clone, Copy, Debug)]
 pub struct Grid {
     pub element: fn() -> Type,
-    pub rank: usize,
+    /// None if it is dynamic.
+    pub rank: Option<usize>,
     /// From the address of the array.
     pub layout: unsafe fn(*const u8) -> GridLayout,
 }
 
+pub const MOST_AXES: usize = 6;
+
+/// The length and the stride of each axis. Those past the rank have one element.
+pub type Axes = [(usize, isize); MOST_AXES];
+
 pub struct GridLayout {
     /// The element whose indices are all zero.
     pub origin: *mut u8,
-    /// The length and the stride of each axis.
-    pub axes: [(usize, isize); 6],
+    pub axes: Axes,
+    pub rank: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -110,6 +138,10 @@ pub struct Field {
 pub enum Constant {
     Scalar(Value),
     Table(Vec<Value>),
+    /// A variant in a pattern.
+    Variant(Tag, Value),
+    /// The function lends the address of the value to its argument.
+    Composite(Type, fn(&mut dyn FnMut(*const u8))),
     /// Holds the name of the type.
     Other(&'static str),
 }

@@ -30,11 +30,25 @@ impl Linker<'_> {
                 (format!("{}[]", self.nest.arrays[array.0].name), self.guessed_capture(*array), (**index).clone())
             }
             ExprKind::Input(input) => (self.nest.inputs[input.0].name.clone(), None, Expr::int(Ty::USIZE, 0)),
+            // Such as `a.row(i)`: what varies picks the row.
+            ExprKind::Unlinked(site, given) => {
+                let is_uniform = |it: &&Expr| matches!(it.kind, ExprKind::Input(_) | ExprKind::Const(_));
+                let row = given.iter().find(|it| !is_uniform(it))?.clone().cast(Ty::USIZE);
+                (self.nest.sites[site.0].text.clone(), None, row)
+            }
             _ => return None,
         };
         let len = self.input(&format!("{name}.len()"), Ty::USIZE, InputSource::Guess);
         let elements = Elements::Scalars(self.array(&name, Ty::F64, ArraySource::Guess(name.clone(), capture)));
         Some(Sym::Slice(Slice { elements, offset: binary(&row, Op::Mul, &len), len, fixed_len: None }))
+    }
+
+    /// The captured struct that holds this field and is assigned. Like a local one, it is one variable.
+    pub fn guess_holder(&self, field: &str) -> Option<usize> {
+        let holds = |whole: &usize| {
+            field.strip_prefix(&self.function.captures[*whole].name).is_some_and(|rest| rest.starts_with('.'))
+        };
+        self.assigned.iter().map(|path| path.capture).filter(|_| self.options.is_guessing).find(holds)
     }
 
     fn guessed_capture(&self, array: acc_ir::ArrayId) -> Option<usize> {

@@ -1,9 +1,9 @@
 //! The host's data as symbolic values: structs become records of places, and containers become columns.
 
 use crate::emit::{Linker, Linking, binary, select};
-use crate::symbolic::{Elements, Grid, Record, Slice, Sym};
+use crate::symbolic::{Elements, Slice, Sym};
 use crate::{ArraySource, InputSource, Measure, Path, Sequence, Shape, Step, Type};
-use acc_ir::{Array, ArrayId, Check, Expr, ExprKind, InputId, Op, Site, Stmt, Ty};
+use acc_ir::{Array, ArrayId, Carried, Check, Expr, ExprKind, InputId, Op, Site, Stmt, Ty};
 use std::rc::Rc;
 
 /// An array up to this long inside an element is taken for a few fields, such as the coordinates of a point.
@@ -28,7 +28,7 @@ pub struct Object {
 pub type Position<'a> = Option<(&'a Expr, &'a Site)>;
 
 impl Object {
-    fn then(&self, step: Step, ty: Type, suffix: &str) -> Object {
+    pub fn then(&self, step: Step, ty: Type, suffix: &str) -> Object {
         Object { path: self.path.then(step), ty, name: format!("{}{suffix}", self.name) }
     }
 }
@@ -38,6 +38,9 @@ impl Linker<'_> {
         let ty = self.catalogue.resolve(object.ty);
         let is_unreachable = object.path.steps.len() > LONGEST_PATH || object.path.depth() == DEEPEST_COLUMN;
         Ok(match ty.shape {
+            _ if let Some(tag) = self.catalogue.tag(&ty) => {
+                Sym::variant(ty, tag, self.leaf(&object.then(Step::Tag(tag), ty, ""), tag.ty, position))
+            }
             Shape::Scalar(scalar) => self.leaf(object, scalar, position).into(),
             Shape::Reference(scalar) if position.is_none() => {
                 Sym::from(self.leaf(&object.then(Step::Deref(scalar.bytes()), ty, ""), scalar, None)).reference()
@@ -58,7 +61,7 @@ impl Linker<'_> {
             Shape::Other | Shape::Tuple(_) if object.path.steps.len() <= LONGEST_PATH => {
                 self.record(object, ty, position)?
             }
-            _ => Sym::Record(Rc::new(Record { ty, is_complete: false }), Vec::new()),
+            _ => Sym::record(ty, false, Vec::new()),
         })
     }
 
@@ -75,19 +78,30 @@ impl Linker<'_> {
         }
         Ok(match ty.shape {
             Shape::Tuple(_) => Sym::Aggregate(parts),
-            _ => Sym::Record(Rc::new(Record { ty, is_complete: self.catalogue.is_complete(&ty) }), parts),
+            _ => Sym::record(ty, self.catalogue.is_complete(&ty), parts),
         })
     }
 
     fn leaf(&mut self, object: &Object, ty: Ty, position: Position) -> Expr {
         let path = self.path_number(&object.path);
-        let Some((index, site)) = position else { return self.input(&object.name, ty, InputSource::Path(path)) };
+        let Some((index, site)) = position else {
+            return self.outer_scalar(&object.name, ty, InputSource::Path(path), &object.path);
+        };
         let array = self.array(&object.name, ty, ArraySource::Path(path));
         let field = object.name.rsplit_once("[]").map_or("", |(_, field)| field);
         self.load(array, index, site, field)
     }
 
-    fn load(&mut self, array: ArrayId, index: &Expr, site: &Site, field: &str) -> Expr {
+    /// A scalar that is in no array: an input, or if the nest assigns it, a variable that starts as one.
+    pub fn outer_scalar(&mut self, name: &str, ty: Ty, source: InputSource, path: &Path) -> Expr {
+        let input = self.input(name, ty, source);
+        let (ExprKind::Input(start), true) = (&input.kind, self.assigned.contains(path)) else { return input };
+        let (var, live_after) = (self.nest.add_var(name, ty), self.function.captures[path.capture].live_after);
+        self.nest.carried.push(Carried { var, start: *start, live_after: live_after || !path.steps.is_empty() });
+        Expr::var(var, ty)
+    }
+
+    pub fn load(&mut self, array: ArrayId, index: &Expr, site: &Site, field: &str) -> Expr {
         let site = self.site(site.at, format!("{}{field}", site.text));
         Expr { ty: self.nest.arrays[array.0].ty, kind: ExprKind::Load { array, index: Box::new(index.clone()), site } }
     }
@@ -131,46 +145,13 @@ impl Linker<'_> {
         Ok(if by_value { whole } else { whole.reference() })
     }
 
-    fn elements(&mut self, each: Object, name: &str) -> Elements {
+    pub fn elements(&mut self, each: Object, name: &str) -> Elements {
         match each.ty.scalar() {
             Some(ty) => {
                 let source = ArraySource::Path(self.path_number(&each.path));
                 Elements::Scalars(self.array(name, ty, source))
             }
             None => Elements::Objects(Rc::new(each)),
-        }
-    }
-
-    fn grid(&mut self, object: &Object, grid: crate::Grid) -> Sym {
-        let each = object.then(Step::Cells(grid), (grid.element)(), "[]");
-        let path = self.path_number(&each.path);
-        let mut measure = |what: &str, measure| {
-            self.input(&format!("{}.{what}", object.name), Ty::ISIZE, InputSource::Measure(path, measure))
-        };
-        let axes = (0..grid.rank).map(|k| {
-            (
-                measure(&format!("len_of({k})"), Measure::Axis(k)).cast(Ty::USIZE),
-                measure(&format!("stride_of({k})"), Measure::Stride(k)),
-            )
-        });
-        let (axes, origin) = (axes.collect(), measure("origin", Measure::Origin));
-        Sym::Grid(Rc::new(Grid { elements: self.elements(each, &object.name), axes, origin }))
-    }
-
-    /// `a[[i, j]]`, `a[(i, j)]` or `a[i]`.
-    pub fn grid_element(&mut self, site: &Site, grid: &Grid, index: Sym) -> Linking<Sym> {
-        let indices = if let Sym::Aggregate(parts) = index { parts } else { vec![index] };
-        let mut offset = grid.origin.clone();
-        for (index, (len, stride)) in indices.into_iter().zip(&grid.axes) {
-            let index = self.scalar(site.at, index)?;
-            let index = self.hold("at", index);
-            self.check(Check::Bounds, binary(&index, Op::Lt, len), site.at, &site.text);
-            offset = binary(&offset, Op::Add, &binary(&index.cast(Ty::ISIZE), Op::Mul, stride));
-        }
-        let offset = self.hold("at", offset.cast(Ty::USIZE));
-        match &grid.elements {
-            Elements::Scalars(array) => Ok(self.load(*array, &offset, site, "").into()),
-            Elements::Objects(each) => self.object(each, Some((&offset, site))),
         }
     }
 
@@ -220,7 +201,7 @@ impl Linker<'_> {
         })
     }
 
-    fn path_number(&mut self, path: &Path) -> usize {
+    pub fn path_number(&mut self, path: &Path) -> usize {
         self.paths.iter().position(|known| known == path).unwrap_or_else(|| {
             self.paths.push(path.clone());
             self.paths.len() - 1

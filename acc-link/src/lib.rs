@@ -8,9 +8,11 @@
 mod arithmetic;
 mod call;
 mod catalogue;
+mod constant;
 mod control;
 mod emit;
 mod fact;
+mod grid;
 mod guess;
 mod host;
 mod iterate;
@@ -22,17 +24,23 @@ mod place;
 mod prune;
 mod symbolic;
 mod term;
+mod variant;
 
 pub use fact::*;
+pub use grid::IN_PLACE;
 pub use host::DEEPEST_COLUMN;
 pub use iterate::{ADAPTORS, CONSUMERS};
-pub use methods::{MethodKind, OPTION, lends_mutably, method_kind, reads_elements};
+pub use methods::{MethodKind, OPTION, lends_mutably, method_kind, reads_slice};
 pub use path::{Measure, Path, Step};
+pub use variant::{Comparison, Enums};
 
 use acc_analysis::Obstacle;
 use acc_ir::syntax::Function;
 use acc_ir::{Expr, Nest, Value};
 use emit::{Linker, Stop};
+
+/// The name of the capture that `collect` fills.
+pub const COLLECTION: &str = "collect()";
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -59,6 +67,7 @@ pub struct Linked {
     pub derived_loops: Vec<acc_ir::VarId>,
     /// Each capture whose elements are no scalars, with each index by which the nest picks one.
     pub outer_indices: Vec<(usize, Expr)>,
+    pub enums: Enums,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -82,12 +91,14 @@ pub enum InputSource {
     /// The scalar at the end of a path.
     Path(usize),
     Measure(usize, Measure),
+    /// Whether a tag of this enum whose top bit is set stands for a negative discriminant.
+    IsSigned(Tag),
     /// At build time: something that is the same throughout the nest.
     Guess,
 }
 
 pub fn link(function: &Function, facts: &[Fact], options: Options) -> Result<Linked, Obstacle> {
-    // A routine may assign through a reference, so only linking shows which captured scalars are assigned.
+    // A routine may assign through a reference, so only linking shows which outer scalars are assigned.
     let (mut assigned, mut catalogue) = (Vec::new(), catalogue::Catalogue::default());
     if !options.is_guessing {
         catalogue.learn(facts);
@@ -99,7 +110,7 @@ pub fn link(function: &Function, facts: &[Fact], options: Options) -> Result<Lin
                 return Ok(linked);
             }
             Err(Stop::Learned) => {}
-            Err(Stop::Assigned(capture)) => assigned.push(capture),
+            Err(Stop::Assigned(scalar)) => assigned.push(scalar),
             Err(Stop::Obstacle(obstacle)) => return Err(obstacle),
         }
     }

@@ -1,11 +1,10 @@
 //! Structs built in a nest, and the operators, indexing and methods that users give them.
 
-use crate::emit::{Linker, Linking};
-use crate::symbolic::{Record, Sym};
-use crate::{Callee, Fact, Operand, OperandKind};
+use crate::emit::{Linker, Linking, Stop};
+use crate::symbolic::Sym;
+use crate::{Callee, Fact, Field, Operand, OperandKind};
 use acc_ir::syntax::{Operator, Slot, Term};
 use acc_ir::{Pos, Site};
-use std::rc::Rc;
 
 /// The method of an operator's trait.
 pub fn trait_method(operator: Operator) -> &'static str {
@@ -26,23 +25,50 @@ pub fn trait_method(operator: Operator) -> &'static str {
 }
 
 impl Linker<'_> {
-    pub fn struct_literal(&mut self, site: &Site, ty: Slot, fields: &[(String, Term)]) -> Linking<Sym> {
-        let values = self.in_order(fields, |linker, (_, value)| linker.value(value))?;
+    pub fn struct_literal(
+        &mut self,
+        site: &Site,
+        ty: Slot,
+        fields: &[(String, Term)],
+        base: Option<&Term>,
+    ) -> Linking<Sym> {
+        let terms: Vec<&Term> = fields.iter().map(|(_, value)| value).chain(base).collect();
+        let mut values = self.in_order(&terms, |linker, term| linker.value(term))?;
         if self.options.is_guessing {
             return Ok(self.unlinked(site, values));
         }
-        let Fact::Literal(ty) = self.scope.facts[ty] else {
-            return self.refuse(
-                site.at,
-                format!("`{}`", site.text),
-                "build a struct under its own name, not an enum or alias",
-            );
+        let (Fact::Literal(ty) | Fact::Type(ty)) = self.scope.facts[ty] else {
+            let fix = "build a struct under its own name, not an enum or alias";
+            return self.refuse(site.at, format!("`{}`", site.text), fix);
         };
-        let value_of = |name: &str| fields.iter().position(|(given, _)| given == name).map(|k| values[k].clone());
-        match self.catalogue.fields(&ty).iter().map(|field| value_of(field.name)).collect() {
-            Some(parts) if !ty.needs_drop => Ok(Sym::Record(Rc::new(Record { ty, is_complete: true }), parts)),
+        let (is_complete, rest) = match base.and_then(|_| values.pop()) {
+            Some(Sym::Record(record, parts)) if record.tag.is_none() => (record.is_complete, parts),
+            _ => (base.is_none() && self.catalogue.is_complete(&ty), Vec::new()),
+        };
+        let value_of = |(k, field): (usize, &Field)| {
+            fields.iter().position(|(given, _)| given == field.name).map_or(rest.get(k), |k| values.get(k)).cloned()
+        };
+        match self.catalogue.fields(&ty).iter().enumerate().map(value_of).collect() {
+            Some(parts) if !ty.needs_drop && self.catalogue.tag(&ty).is_none() => {
+                Ok(Sym::record(ty, is_complete, parts))
+            }
             _ => self.refuse(site.at, format!("`{}`", site.text), "build a struct of numbers alone"),
         }
+    }
+
+    /// A tuple struct, or the call of a function that has a capitalised name.
+    pub fn construct(&mut self, ty: Slot, call: &Term) -> Linking<Sym> {
+        let (&Fact::Type(built), Term::Call { callee, arguments, .. }) = (&self.scope.facts[ty], call) else {
+            return self.value(call);
+        };
+        let Term::Function(site, _) = &**callee else { unreachable!("a constructor is named by a path") };
+        // A call, unlike a literal, does not show where the fields are, so only other code can.
+        let known = self.catalogue.fields(&built).iter().filter(|field| field.name.parse::<usize>().is_ok());
+        if known.count() == arguments.len() && self.catalogue.learn(&[Fact::Literal(built)]) {
+            return Err(Stop::Learned);
+        }
+        let fields: Vec<_> = arguments.iter().enumerate().map(|(k, value)| (k.to_string(), value.clone())).collect();
+        self.struct_literal(site, ty, &fields, None)
     }
 
     /// Applies an operator of which an operand is a struct. None if none is.
@@ -67,15 +93,18 @@ impl Linker<'_> {
                 operands.to_vec(),
             ),
             None => {
-                let fix = "put `#[acc::routine]` on the operator's `impl`, which must not be generic";
+                let fix = match method {
+                    "a comparison" => "compare numbers, or field-less enums by `==` or `match`",
+                    _ => "put `#[acc::routine]` on the operator's `impl`",
+                };
                 self.refuse(at, format!("`{method}` on `{record}`"), fix)
             }
         })
     }
 
     /// The routine that a slot has found for a method or for indexing.
-    pub fn routine_in(&self, slot: Option<Slot>, site: &Site) -> Option<Sym> {
-        match self.scope.facts[slot?] {
+    pub fn routine_in(&self, slot: Slot, site: &Site) -> Option<Sym> {
+        match self.scope.facts[slot] {
             Fact::Callee(routine @ Callee::Routine(_)) => Some(Sym::Function(site.clone(), routine)),
             _ => None,
         }

@@ -1,6 +1,6 @@
 //! The way from a captured variable to data inside it.
 
-use crate::{Field, Grid, Sequence};
+use crate::{Field, Grid, Sequence, Tag};
 
 /// A path through one or more containers leads to a *column*: one scalar of each element, which a device holds as a
 /// flat array. The rows of nested containers lie one after another, each padded to the length of the longest.
@@ -17,7 +17,8 @@ pub enum Step {
     Deref(usize),
     /// Into an `Option`. Past a `None`, scalars are zero and containers are empty.
     Payload(Field),
-
+    /// From an enum to its bytes.
+    Tag(Tag),
     /// To each element.
     Elements(Sequence),
     /// To one element of a short array.
@@ -42,6 +43,16 @@ impl Path {
         Path { capture: self.capture, steps: self.steps.iter().copied().chain([step]).collect() }
     }
 
+    /// Whether it leads through fields alone to a number.
+    pub fn is_plain(&self) -> bool {
+        self.steps.iter().all(|step| matches!(step, Step::Field(_) | Step::Deref(_)))
+    }
+
+    /// The enum that it ends in, if it ends in one.
+    pub fn tag(&self) -> Option<Tag> {
+        if let Some(Step::Tag(tag)) = self.steps.last() { Some(*tag) } else { None }
+    }
+
     /// How many containers it passes through.
     pub fn depth(&self) -> usize {
         self.steps.iter().filter(|step| matches!(step, Step::Elements(_) | Step::Cells(_))).count()
@@ -57,6 +68,7 @@ pub enum Measure {
     Axis(usize),
     Stride(usize),
     Origin,
+    Rank,
     /// Whether each `Option` on the way holds a value.
     Presence,
 }

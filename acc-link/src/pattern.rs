@@ -1,5 +1,6 @@
 //! Patterns: what they bind, and when they match.
 
+use crate::Fact;
 use crate::emit::{Linker, Linking, binary, boolean, not};
 use crate::symbolic::{Slice, Sym};
 use crate::term::parse;
@@ -23,7 +24,20 @@ impl Linker<'_> {
                 let parts = self.parts(at, value, patterns.len())?;
                 self.combined(Op::And, patterns.iter().zip(parts), |linker, (inner, part)| linker.bind(at, inner, part))
             }
+            Pattern::Fields(site, confirmation, patterns) => {
+                if matches!(self.scope.facts[*confirmation], Fact::Unused) && !self.options.is_guessing {
+                    let fix = "take a struct apart under its own name, and give an enum no data";
+                    return self.refuse(site.at, format!("the pattern `{}`", site.text), fix);
+                }
+                self.combined(Op::And, patterns, |linker, (name, inner)| {
+                    let part = linker.field_of(site, value.clone(), name)?;
+                    linker.bind(at, inner, if matches!(value, Sym::Reference(_)) { part.reference() } else { part })
+                })
+            }
             Pattern::Bounds(bounds) => {
+                if let Some(matches) = bounds.first().and_then(|(_, name)| self.is_variant(&value, name)) {
+                    return Ok(matches);
+                }
                 let value = self.scalar(at, value)?;
                 self.combined(Op::And, bounds, |linker, (operator, bound)| {
                     let bound = match bound {

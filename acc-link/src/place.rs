@@ -3,12 +3,9 @@
 use crate::emit::{Linker, Linking, Stop, binary, not, with};
 use crate::host::Object;
 use crate::symbolic::{Range, Slice, Sym};
-use crate::term::LARGEST_LOCAL_ARRAY;
-use crate::{ArraySource, Constant, Fact, InputSource, Path, Shape};
+use crate::{ArraySource, Fact, InputSource, Path, Shape};
 use acc_ir::syntax::{Operator, Slot, Term};
-use acc_ir::{Carried, Check, Expr, ExprKind, Op, Pos, Site, Stmt, Ty};
-
-const SUPPORTED_DATA: &str = "use primitive numbers, or a slice, `Vec` or array of them";
+use acc_ir::{Check, Expr, ExprKind, Op, Pos, Site, Stmt, Ty};
 
 impl Linker<'_> {
     pub fn capture(&mut self, number: usize) -> Linking<Sym> {
@@ -18,6 +15,7 @@ impl Linker<'_> {
         let capture = &self.function.captures[number];
         let Fact::Type(found) = self.scope.facts[capture.ty] else { unreachable!("a capture has a type") };
         let value = match found.shape {
+            Shape::Scalar(_) if let Some(whole) = self.guess_holder(&capture.name) => self.capture(whole)?,
             Shape::Scalar(ty) => self.captured_scalar(number, ty),
             Shape::Reference(ty) => self.captured_scalar(number, ty).reference(),
             Shape::Sequence(sequence) if let Some(ty) = (sequence.element)().scalar() => {
@@ -35,36 +33,8 @@ impl Linker<'_> {
     }
 
     fn captured_scalar(&mut self, number: usize, ty: Ty) -> Sym {
-        let capture = &self.function.captures[number];
-        let start = self.nest.add_input(&capture.name, ty);
-        self.inputs.push(InputSource::Capture(number));
-        if !self.assigned.contains(&number) {
-            return Expr::input(start, ty).into();
-        }
-        let var = self.nest.add_var(&capture.name, ty);
-        self.nest.carried.push(Carried { var, start, live_after: capture.live_after });
-        Expr::var(var, ty).into()
-    }
-
-    pub fn constant(&mut self, site: &Site, slot: Slot) -> Linking<Sym> {
-        match self.scope.facts[slot].clone() {
-            Fact::Constant(Constant::Scalar(value)) => Ok(Expr::from(value).into()),
-            Fact::Constant(Constant::Table(values)) if values.len() <= LARGEST_LOCAL_ARRAY => {
-                Ok(Sym::Aggregate(values.into_iter().map(|value| Expr::from(value).into()).collect()))
-            }
-            Fact::Constant(Constant::Table(values)) => {
-                let (len, array) = (values.len(), self.array(&site.text, values[0].ty(), ArraySource::Table(values)));
-                Ok(self.whole(array, Some(len)))
-            }
-            Fact::Constant(Constant::Other(name)) => {
-                self.refuse(site.at, format!("`{}`, of type `{name}`,", site.text), SUPPORTED_DATA)
-            }
-            // At build time the value is unknown, but it is one value wherever it is named.
-            Fact::Type(guess) => {
-                Ok(self.input(&site.text, guess.scalar().unwrap_or(Ty::I64), InputSource::Guess).into())
-            }
-            _ => unreachable!("the slot of a constant holds a constant"),
-        }
+        let (name, path) = (&self.function.captures[number].name, Path { capture: number, steps: Vec::new() });
+        self.outer_scalar(name, ty, InputSource::Capture(number), &path).into()
     }
 
     pub fn borrow(&mut self, term: &Term) -> Linking<Sym> {
@@ -76,7 +46,9 @@ impl Linker<'_> {
         {
             return self.refuse(self.nest.at, "a reference to a reference", "remove the extra `&`");
         }
-        Ok(if is_place(term) { value } else { value.map(&mut |expr| self.variable("t", expr)) }.reference())
+        let is_unseen_table = self.options.is_guessing && matches!(term, Term::Constant(..));
+        Ok(if is_place(term) || is_unseen_table { value } else { value.map(&mut |expr| self.variable("t", expr)) }
+            .reference())
     }
 
     /// What indexing or a slice's method works on: a place, or a temporary that keeps its values.
@@ -101,8 +73,8 @@ impl Linker<'_> {
         }
     }
 
-    pub fn field(&mut self, site: &Site, base: &Term, name: &str) -> Linking<Sym> {
-        let (number, mut parts) = match self.value(base)?.peeled() {
+    pub fn field_of(&mut self, site: &Site, base: Sym, name: &str) -> Linking<Sym> {
+        let (number, mut parts) = match base.peeled() {
             Sym::Aggregate(parts) => (name.parse().ok(), parts),
             Sym::Record(record, parts) => {
                 (self.catalogue.fields(&record.ty).iter().position(|field| field.name == name), parts)
@@ -118,7 +90,8 @@ impl Linker<'_> {
         }
     }
 
-    pub fn indexing(&mut self, site: &Site, base: &Term, index: &Term, routine: Option<Slot>) -> Linking<Sym> {
+    pub fn indexing(&mut self, site: &Site, base: &Term, index: &Term, routines: [Slot; 2]) -> Linking<Sym> {
+        let routine = routines[usize::from(self.changes_receiver)];
         let mut base = self.collection(base)?.peeled();
         if let (Sym::Scalar(owner), true) = (&base, self.options.is_guessing) {
             base = self.guess_row(&owner.clone()).unwrap_or(base);
@@ -133,8 +106,7 @@ impl Linker<'_> {
             (Sym::Grid(grid), index) => self.grid_element(site, &grid, index),
             (Sym::Slice(slice), Sym::Range(range)) => Ok(Sym::Slice(self.section(site, slice, *range))),
             (Sym::Record(record, _), _) => {
-                let fix =
-                    "put `#[acc::routine]` on its `Index` and `IndexMut` impls, and call no method on the element";
+                let fix = "put `#[acc::routine]` on its `Index` and `IndexMut` impls";
                 self.refuse(site.at, format!("indexing a `{}`", record.ty.name), fix)
             }
             (base, Sym::Scalar(index)) => self.element(site, base, index),
@@ -236,12 +208,11 @@ impl Linker<'_> {
         if paired.is_none() {
             return self.refuse(at, "an assignment of a reference or a whole array", "assign numbers one at a time");
         }
-        if !is_whole && (pairs.is_empty() || pairs.iter().any(|(place, _)| !matches!(place.kind, ExprKind::Var(_)))) {
-            return self.refuse(
-                at,
-                "an assignment of a struct whose fields are not all named",
-                "assign its fields one by one",
-            );
+        let is_local = |place: &Expr| matches!(place.kind, ExprKind::Var(var) if self.nest.carried.iter().all(|carried| carried.var != var));
+        if !is_whole && (pairs.is_empty() || !pairs.iter().all(|(place, _)| is_local(place))) {
+            let what = "an assignment of a struct whose fields are not all named";
+            self.unless_learned =
+                self.unless_learned.take().or(self.refuse::<()>(at, what, "assign its fields one by one").err());
         }
         pairs.into_iter().try_for_each(|(place, value)| self.assign_scalar(at, place, value)).map(|()| Sym::UNIT)
     }
@@ -251,13 +222,13 @@ impl Linker<'_> {
             ExprKind::Var(var) => self.emit(Stmt::Assign(var, value)),
             ExprKind::Load { array, index, site } => self.emit(Stmt::Store { array, index: *index, value, site }),
             ExprKind::Input(input) => match self.inputs[input.0] {
-                InputSource::Capture(capture) => return Err(Stop::Assigned(capture)),
+                InputSource::Capture(capture) => return Err(Stop::Assigned(Path { capture, steps: Vec::new() })),
+                InputSource::Path(path) if self.paths[path].is_plain() => {
+                    return Err(Stop::Assigned(self.paths[path].clone()));
+                }
                 _ => {
-                    return self.refuse(
-                        at,
-                        "this assignment to a field of an outer struct",
-                        "assign to a local number, and store it after the loop",
-                    );
+                    let fix = "assign to a local number, and store it after the loop";
+                    return self.refuse(at, "this assignment to a part of an outer variable", fix);
                 }
             },
             // An element of a local array, chosen by a run-time index.

@@ -13,6 +13,7 @@ pub fn prune(linked: &mut Linked) {
     let mut inputs: Vec<bool> = linked.inputs.iter().map(|source| matches!(source, InputSource::Capture(_))).collect();
     visit(&mut nest.body, &mut |array| arrays[array.0] = true, &mut |input| inputs[input.0] = true);
     nest.arrays.iter().zip(&arrays).for_each(|(array, used)| inputs[array.len.0] |= used);
+    nest.carried.iter().for_each(|carried| inputs[carried.start.0] = true);
 
     let [array_numbers, input_numbers] = [&arrays, &inputs].map(|kept| renumbering(kept));
     visit(&mut nest.body, &mut |array| array.0 = array_numbers[array.0], &mut |input| input.0 = input_numbers[input.0]);

@@ -1,9 +1,9 @@
 //! The values that exist while linking.
 
-use crate::Type;
 use crate::emit::Scope;
 use crate::host::Object;
 use crate::iterate::Iter;
+use crate::{Tag, Type};
 use acc_ir::syntax::{Pattern, Term};
 use acc_ir::{ArrayId, Expr, Site};
 use std::rc::Rc;
@@ -14,10 +14,12 @@ pub enum Sym {
     Scalar(Expr),
     /// A tuple or a small array.
     Aggregate(Vec<Sym>),
-    /// A struct, with its known fields in the catalogue's order.
+    /// A struct, with its known fields in the catalogue's order; or an enum, with its tag.
     Record(Rc<Record>, Vec<Sym>),
     Slice(Slice),
     Grid(Rc<Grid>),
+    /// The rows or windows of a grid, before anything iterates over them.
+    Lanes(Rc<crate::grid::Producer>),
     Reference(Box<Sym>),
     /// An `Option`. One with no `value` is always `None`, whatever `present` says.
     Optional {
@@ -48,17 +50,21 @@ pub enum Elements {
     Objects(Rc<Object>),
 }
 
+#[derive(Clone)]
 pub struct Grid {
     pub elements: Elements,
     /// The length and the stride of each.
     pub axes: Vec<(Expr, Expr)>,
     pub origin: Expr,
+    /// Present if only the run time knows it. The axes past it have one element each.
+    pub rank: Option<Expr>,
 }
 
 pub struct Record {
     pub ty: Type,
     /// No field is missing.
     pub is_complete: bool,
+    pub tag: Option<Tag>,
 }
 
 #[derive(Clone)]
@@ -85,6 +91,10 @@ impl Sym {
 
     pub fn none() -> Sym {
         Sym::Optional { present: crate::emit::boolean(false), value: None }
+    }
+
+    pub fn record(ty: Type, is_complete: bool, fields: Vec<Sym>) -> Sym {
+        Sym::Record(Rc::new(Record { ty, is_complete, tag: None }), fields)
     }
 
     pub fn optional(present: Expr, value: Sym) -> Sym {

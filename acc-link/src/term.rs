@@ -26,18 +26,25 @@ impl Linker<'_> {
             }
             Term::Not(at, operand) => self.scalar_of(*at, operand).map(|operand| not(operand).into()),
             Term::Binary(at, operator, left, right) => self.operation(*at, *operator, left, right),
+            Term::Equality(function, comparison) => self.equality(*function, comparison),
             Term::Lazy(at, is_and, left, right) => self.lazy(*at, *is_and, left, right, None),
             Term::Assign(at, operator, place, value) => self.assignment(*at, *operator, place, value),
             Term::Cast(at, operand, to) => self.cast(*at, operand, *to),
             Term::Borrow(place) => self.borrow(place),
             Term::Deref(at, reference) => self.deref(*at, reference),
             Term::Index(site, base, index, routine) => self.indexing(site, base, index, *routine),
-            Term::Field(site, base, name) => self.field(site, base, name),
-            Term::Struct(site, ty, fields) => self.struct_literal(site, *ty, fields),
+            Term::Field(site, base, name) => self.value(base).and_then(|base| self.field_of(site, base, name)),
+            Term::Struct(site, ty, fields, base) => self.struct_literal(site, *ty, fields, base.as_deref()),
+            Term::Construct(ty, call) => self.construct(*ty, call),
             Term::UserMethod(site, routine, method) => self.user_method(site, *routine, method),
             Term::Aggregate(parts) => self.in_order(parts, Self::value).map(Sym::Aggregate),
             Term::Repeat(at, element, len) => self.repeat(*at, element, len),
             Term::Range { at, lo, hi, inclusive } => self.range(*at, [lo.as_deref(), hi.as_deref()], *inclusive),
+            Term::Slicing(at, _) => self.unknown_call(*at, "s!"),
+            Term::Zip(at, is_indexed, operands) => {
+                let operands = self.in_order(operands, Self::value)?;
+                self.zipped(*at, *is_indexed, operands)
+            }
             Term::Function(site, slot) => match self.scope.facts[*slot] {
                 Fact::Callee(callee) => Ok(Sym::Function(site.clone(), callee)),
                 _ => unreachable!("the slot of a function holds a callee"),
@@ -55,8 +62,14 @@ impl Linker<'_> {
                 self.method_call(*at, name, arguments, *resolution, *result)
             }
             Term::Declare(at, local, slot) => {
-                let zero = Expr::from(Value::zero(self.scalar_type(*at, *slot)?));
-                self.bind_local(*at, *local, zero.into())?;
+                let zero = match self.scope.facts[*slot] {
+                    // rustc has checked that it is assigned before it is read.
+                    Fact::Type(ty) if let Some(tag) = self.catalogue.tag(&ty) => {
+                        Sym::variant(ty, tag, Value::zero(tag.ty).into())
+                    }
+                    _ => Expr::from(Value::zero(self.scalar_type(*at, *slot)?)).into(),
+                };
+                self.bind_local(*at, *local, zero)?;
                 Ok(Sym::UNIT)
             }
             Term::Let(at, pattern, value) => {
@@ -94,9 +107,11 @@ impl Linker<'_> {
             Sym::Scalar(expr) => Ok(expr),
             // A user's `get` may have been taken for that of slices.
             Sym::Optional { value: Some(value), .. } if self.options.is_guessing => self.scalar(at, *value),
-            Sym::Record(record, _) => {
-                self.refuse(at, format!("this use of a `{}`", record.ty.name), "use its fields, or a routine")
-            }
+            Sym::Record(record, _) => self.refuse(
+                at,
+                format!("this use of a `{}`", record.ty.name),
+                "use its fields or a routine, or give an enum no data",
+            ),
             Sym::Never => self.refuse(at, "an operand that never returns", "move the jump into a statement of its own"),
             _ => self.refuse(at, "an operation on something other than numbers", "work on one number at a time"),
         }
@@ -134,7 +149,8 @@ impl Linker<'_> {
             Typed::Slot(slot) | Typed::CastTo(slot) => self.scalar_type(at, slot)?,
             Typed::Scrutinee => unreachable!("a cast names its type"),
         };
-        Ok(self.scalar_of(at, operand)?.cast(to).into())
+        let operand = self.value(operand)?;
+        self.converted(at, operand, to).map(Sym::from)
     }
 
     fn repeat(&mut self, at: Pos, element: &Term, len: &Term) -> Linking<Sym> {

@@ -1,5 +1,6 @@
 //! The variables that a nest uses, from their addresses to the arguments of a launch.
 
+use crate::census;
 use crate::column::{Column, Found, Known, Piece, Refusal, flat_elements};
 use crate::nest::Ready;
 use crate::residency::Replica;
@@ -69,9 +70,8 @@ impl HostArray {
 
     pub fn overlaps(&self, other: &HostArray) -> bool {
         let (a, b) = (self.addresses(), other.addresses());
-        if a == b && self.column.is_some() && other.column.is_some() {
-            // Two columns of one container are different fields, unless they are the same.
-            return self.is(other);
+        if let (true, Some(ours), Some(theirs)) = (a == b, &self.column, &other.column) {
+            return ours.shares_with(theirs);
         }
         let [rows_a, rows_b] = [self, other].map(|array| array.column.map_or(0..0, |column| column.reach()));
         meet(&a, &b)
@@ -109,12 +109,25 @@ impl HostArray {
         }
     }
 
+    /// # Safety
+    /// As for `pieces`.
+    unsafe fn take_census(&self, cells: &Cells) {
+        if let Some(mut take) = self.column.as_ref().and_then(Column::tag).map(census::taker) {
+            // SAFETY: the caller vouches for the array and the cells.
+            unsafe { self.pieces(cells, &mut |piece| take(&piece)) };
+        }
+    }
+
     /// Copies these elements to a flat array of the same length, or back from it.
     ///
     /// # Safety
     /// As for `pieces`; and the array may be written if this copies back.
     pub unsafe fn copy_flat(&self, cells: &Cells, flat: &mut [u8], is_back: bool) {
         let size = self.ty.bytes();
+        if !is_back {
+            // SAFETY: the caller vouches for the array and the cells.
+            unsafe { self.take_census(cells) };
+        }
         let mut copy = |piece: Piece| {
             let bytes = &mut flat[piece.index * size..][..piece.count * size];
             for (k, run) in bytes.chunks_mut(if piece.stride == size { bytes.len() } else { size }).enumerate() {
@@ -157,6 +170,8 @@ pub struct Arguments {
     pub is_ragged: bool,
     /// A user's `Deref` lies on the way to some array.
     pub is_redirected: bool,
+    /// Where each carried scalar is.
+    pub places: SmallVec<[*mut u8; 4]>,
     /// The state of each mirror among the arrays, with the array's number.
     pub mirrors: Vec<(usize, *const Replica)>,
 }
@@ -212,16 +227,28 @@ impl Ready {
                     if self.written[k] && !is_exclusive {
                         return Err("writing to an array inside a variable, other than by `a[i] = ..`,");
                     }
-                    // Its gaps may be another array's elements, or another thread's.
-                    if found[path].is_sparse && self.written.contains(&true) {
-                        return Err("a strided view in a nest that writes");
-                    }
                     into.mirrors.extend(found[path].replica.map(|replica| (k, replica)));
                     found[path].array(ty, false)
                 }
                 ArraySource::Lengths(path) => found[path].array(ty, true),
                 ArraySource::Guess(..) => unreachable!("only the macro guesses"),
             });
+        }
+        if found.iter().any(|it| it.is_sparse) && self.are_interleaved(&into.arrays) {
+            return Err("views that interleave, of which one is written,");
+        }
+        if self.has_enums {
+            // SAFETY: the arrays and the paths have just been found.
+            unsafe { self.note_variants(&into.arrays, &found) };
+        }
+        into.places.extend(self.linked.nest.carried.iter().map(|carried| match self.linked.inputs[carried.start.0] {
+            InputSource::Path(path) => found[path].first,
+            // SAFETY: the caller vouches for the captures.
+            InputSource::Capture(capture) => unsafe { self.scalar(captures, capture) },
+            _ => unreachable!("nothing else is assigned"),
+        }));
+        if into.is_redirected && self.has_assigned_fields {
+            return Err("an assignment to a field behind a `Deref`");
         }
         for (source, input) in self.linked.inputs.iter().zip(&self.linked.nest.inputs) {
             into.inputs.push(match *source {
@@ -231,10 +258,38 @@ impl Ready {
                 // SAFETY: linking took the input's type from the end of the path.
                 InputSource::Path(path) => unsafe { Value::read(input.ty, found[path].first) },
                 InputSource::Measure(path, measure) => found[path].measure(measure),
+                InputSource::IsSigned(tag) => census::is_signed(tag),
                 InputSource::Guess => unreachable!("only the macro guesses"),
             });
         }
-        Ok(())
+        match !self.has_enums || self.trial.holds(&self.linked, &into.inputs) {
+            true => Ok(()),
+            false => Err("an `==` on an enum that does not just compare variants, unlike `matches!`,"),
+        }
+    }
+
+    /// Whether the addresses that a written array spans hold part of another.
+    fn are_interleaved(&self, arrays: &[HostArray]) -> bool {
+        let meets_another = |k: usize| (0..arrays.len()).any(|other| other != k && arrays[k].overlaps(&arrays[other]));
+        (0..arrays.len()).any(|k| self.written[k] && meets_another(k))
+    }
+
+    /// Notes the enums among the inputs, and the first time those in the arrays. Later, uploads note those.
+    ///
+    /// # Safety
+    /// The arrays and the ends of the paths are live.
+    unsafe fn note_variants(&self, arrays: &[HostArray], found: &[Found]) {
+        // SAFETY: the caller vouches for the arrays.
+        self.first_census
+            .call_once(|| arrays.iter().for_each(|it| unsafe { it.take_census(&Cells::range(0..it.len)) }));
+        for source in &self.linked.inputs {
+            if let InputSource::Path(path) = *source
+                && let Some(tag) = self.linked.paths[path].tag().filter(|_| found[path].is_present)
+            {
+                // SAFETY: the path ends in a live value of the enum.
+                census::note(tag, unsafe { Value::read(tag.ty, found[path].first) });
+            }
+        }
     }
 
     /// Where a captured scalar is.
@@ -246,25 +301,21 @@ impl Ready {
         match self.types[number].shape {
             // SAFETY: the capture is a live reference.
             Shape::Reference(_) => unsafe { captures[number].address.cast::<*mut u8>().read_unaligned() },
-            _ => captures[number].address,
+            _ => captures[self.holders[number]].address.with_addr(captures[number].address.addr()),
         }
     }
 
-    /// The capture that a carried scalar is.
+    /// The capture that a carried scalar is, or lies in.
     pub fn carrier(&self, carried: usize) -> usize {
         match self.linked.inputs[self.linked.nest.carried[carried].start.0] {
             InputSource::Capture(capture) => capture,
-            _ => unreachable!("only a capture is assigned"),
+            InputSource::Path(path) => self.linked.paths[path].capture,
+            _ => unreachable!("nothing else is assigned"),
         }
     }
 
     /// Where each carried scalar that outlives the nest is, with its number.
-    ///
-    /// # Safety
-    /// As for `gather`.
-    pub unsafe fn results(&self, captures: &[Capture]) -> impl Iterator<Item = (usize, *mut u8)> {
-        let live = self.linked.nest.carried.iter().enumerate().filter(|(_, carried)| carried.live_after);
-        // SAFETY: the caller vouches for the captures.
-        live.map(move |(k, _)| (k, unsafe { self.scalar(captures, self.carrier(k)) }))
+    pub fn results(&self, arguments: &Arguments) -> impl Iterator<Item = (usize, *mut u8)> {
+        arguments.places.iter().copied().enumerate().filter(|&(k, _)| self.linked.nest.carried[k].live_after)
     }
 }

@@ -1,9 +1,10 @@
 //! Arrays that are not flat on the host: a field of each struct, the rows of a `Vec<Vec<T>>`, a strided grid.
 
 use crate::capture::{Capture, HostArray};
+use crate::packing::{self, origin};
 use crate::residency::Replica;
 use acc_ir::{Ty, Value};
-use acc_link::{DEEPEST_COLUMN, GridLayout, Measure, Sequence, Step};
+use acc_link::{Axes, DEEPEST_COLUMN, GridLayout, MOST_AXES, Measure, Sequence, Step, Tag};
 use std::ops::Range;
 
 /// Rows are padded to the longest. Past this many times their real size, the loop runs as written.
@@ -29,6 +30,8 @@ pub struct Column {
     is_ragged: bool,
     /// The lowest and highest address of what the elements point at.
     reach: (usize, usize),
+    /// Those of a view with gaps, whose span is the outermost container.
+    axes: Option<Axes>,
 }
 
 /// What a path leads to, for one launch.
@@ -47,7 +50,7 @@ pub struct Found {
     /// It has gaps that belong to others.
     pub is_sparse: bool,
     pub column: Option<Column>,
-    is_present: bool,
+    pub is_present: bool,
     /// It ends at the elements of a mirror.
     pub replica: Option<*const Replica>,
     grid: Option<GridLayout>,
@@ -76,6 +79,7 @@ unsafe fn take(step: &Step, at: *mut u8) -> *mut u8 {
     unsafe {
         match step {
             Step::Field(field) | Step::Payload(field) => (field.address)(at).cast_mut(),
+            Step::Tag(_) => at,
             Step::Deref(_) => at.cast::<*mut u8>().read_unaligned(),
             Step::Item(sequence, k) => (sequence.elements)(at).0.add(k * (sequence.element)().size),
             Step::Elements(_) | Step::Cells(_) => unreachable!("the step leads to many places"),
@@ -94,6 +98,7 @@ unsafe fn within(step: &Step, at: *mut u8, size: usize) -> Result<(*mut u8, usiz
         Step::Field(field) | Step::Payload(field) => field.ty.size,
         Step::Item(sequence, _) => (sequence.element)().size,
         Step::Deref(size) => *size,
+        Step::Tag(tag) => tag.ty.bytes(),
         Step::Elements(_) | Step::Cells(_) => 0,
     };
     let is_inside = !matches!(step, Step::Deref(_))
@@ -130,7 +135,7 @@ impl Found {
                         found.is_indirect |= !is_inline(sequence);
                         (sequence.element)()
                     }
-                    Step::Cells(grid) => found.enter_grid((grid.layout)(found.first), (grid.element)()),
+                    Step::Cells(grid) => found.enter_grid((grid.layout)(found.first), (grid.element)())?,
                     _ => {
                         let next = within(step, found.first, size);
                         found.is_indirect |= next.is_err();
@@ -150,10 +155,16 @@ impl Found {
                 }
             };
             found.width = found.len;
-            if k + 1 < steps.len() {
-                if found.is_sparse {
-                    return Err("a strided view of structs");
+            if let Some(grid) = found.grid.as_mut().filter(|_| found.is_sparse) {
+                if levels(&steps[k + 1..]) > 0 {
+                    return Err("a strided view of containers");
                 }
+                // SAFETY: the span starts with an element, and a survey reads no other unless it holds containers.
+                let span = unsafe { Column::survey(found.first, (found.len, element.size), &steps[k + 1..])? };
+                (found.column, found.len) =
+                    (Some(Column { axes: Some(grid.axes), ..span }), packing::count(&grid.axes));
+                grid.axes = packing::packed(&grid.axes);
+            } else if k + 1 < steps.len() {
                 let column = match known(found.first, found.len, &steps[k + 1..]) {
                     Some(column) => Column { is_lengths: false, ..column },
                     // SAFETY: the container has just given its elements.
@@ -166,13 +177,16 @@ impl Found {
         Ok(found)
     }
 
-    fn enter_grid(&mut self, layout: GridLayout, element: acc_link::Type) -> acc_link::Type {
-        let count: usize = layout.axes.iter().map(|(len, _)| len).product();
+    fn enter_grid(&mut self, layout: GridLayout, element: acc_link::Type) -> Result<acc_link::Type, Refusal> {
+        if layout.rank > MOST_AXES {
+            return Err("an array of over six axes");
+        }
+        let count = packing::count(&layout.axes);
         let spans = layout.axes.iter().map(|&(len, stride)| len.saturating_sub(1) * stride.unsigned_abs());
         self.len = if count == 0 { 0 } else { spans.sum::<usize>() + 1 };
-        self.first = layout.origin.wrapping_sub(if count == 0 { 0 } else { origin(&layout) * element.size });
+        self.first = layout.origin.wrapping_sub(if count == 0 { 0 } else { origin(&layout.axes) * element.size });
         (self.is_indirect, self.is_sparse, self.grid) = (true, self.len != count, Some(layout));
-        element
+        Ok(element)
     }
 
     fn enter_column(&mut self, column: Column) {
@@ -186,7 +200,8 @@ impl Found {
         match (measure, &self.grid) {
             (Measure::Axis(k), Some(grid)) => Value::int(Ty::ISIZE, grid.axes[k].0 as i128),
             (Measure::Stride(k), Some(grid)) => Value::int(Ty::ISIZE, grid.axes[k].1 as i128),
-            (Measure::Origin, Some(grid)) => Value::int(Ty::ISIZE, origin(grid) as i128),
+            (Measure::Origin, Some(grid)) => Value::int(Ty::ISIZE, origin(&grid.axes) as i128),
+            (Measure::Rank, Some(grid)) => Value::int(Ty::ISIZE, grid.rank as i128),
             (Measure::Presence, _) => Value::bool(self.is_present),
             (Measure::Len, _) => Value::usize(self.width),
             // A grid inside a `None`.
@@ -202,11 +217,6 @@ impl Found {
         }
         array
     }
-}
-
-/// How many elements lie below a grid's origin, where strides are negative.
-fn origin(layout: &GridLayout) -> usize {
-    layout.axes.iter().map(|&(len, stride)| len.saturating_sub(1) * stride.min(0).unsigned_abs()).sum()
 }
 
 /// How many containers the steps enter.
@@ -308,16 +318,27 @@ impl Column {
             return Err("rows of very different lengths");
         }
         let is_ragged = (0..levels(steps)).any(|level| rows.shortest[level] < rows.longest[level]);
-        Ok(Column { outer, steps, widths: rows.longest, is_lengths: false, is_ragged, reach: rows.reach })
+        Ok(Column { outer, steps, widths: rows.longest, is_lengths: false, is_ragged, reach: rows.reach, axes: None })
     }
 
     pub fn follows(&self, len: usize, steps: &[Step]) -> bool {
-        self.outer.0 == len && self.steps == steps
+        self.outer.0 == len && self.steps == steps && self.axes.is_none()
     }
 
     pub fn is(&self, other: &Column) -> bool {
         (self.outer, self.widths, self.is_lengths) == (other.outer, other.widths, other.is_lengths)
-            && self.steps == other.steps
+            && (self.steps, &self.axes) == (other.steps, &other.axes)
+    }
+
+    /// Whether two columns of one container hold the same bytes. Otherwise they are different fields.
+    pub fn shares_with(&self, other: &Column) -> bool {
+        // What one nest takes for an enum, another may know as a struct of one byte.
+        let holds = |whole: &Column, part: &Column| matches!(whole.steps, [way @ .., Step::Tag(_)] if part.steps.starts_with(way));
+        self.is(other) || self.axes != other.axes || holds(self, other) || holds(other, self)
+    }
+
+    pub fn tag(&self) -> Option<Tag> {
+        if let Some(Step::Tag(tag)) = self.steps.last() { Some(*tag) } else { None }
     }
 
     pub fn outer_bytes(&self) -> usize {
@@ -352,6 +373,12 @@ impl Column {
     /// # Safety
     /// As for `rows`. A piece of lengths is valid only during its visit.
     pub unsafe fn pieces(&self, first: *mut u8, range: &Range<usize>, visit: &mut dyn FnMut(Piece)) {
+        if let Some(axes) = &self.axes {
+            // SAFETY: the span of a view with gaps starts with an element.
+            let (offset, _) =
+                unsafe { leading(first, self.outer.1, self.steps) }.expect("the launch has checked the fields");
+            return packing::pieces(axes, first.wrapping_add(offset), self.outer.1, range, visit);
+        }
         // SAFETY: the caller vouches for the container.
         unsafe { self.walk((first, self.outer), self.steps, (0, 0), range, visit, &mut |_| {}) };
     }

@@ -128,8 +128,12 @@ impl Frame {
 
     /// Host code is about to call methods such as `len` or `iter` on this. On a user's type they may do anything.
     #[inline]
-    pub fn methods(&self, path: Path, may_write: bool) {
-        self.settle(|owner| owner.is_in(&[path]) && !(owner.is_standard && owner.path == Some(path)), whole(may_write));
+    pub fn methods(&self, path: Path, may_write: bool, is_traits_on_array: bool) {
+        let is_standard = |owner: &Owner| owner.is_standard && !(owner.is_inline && is_traits_on_array);
+        self.settle(
+            |owner| owner.is_in(&[path]) && !(is_standard(owner) && owner.path == Some(path)),
+            whole(may_write),
+        );
     }
 
     #[inline]
@@ -150,7 +154,7 @@ impl Frame {
             self.settle(|owner| owner.is_in(&[path]) && !(owner.is_flat && owner.path == Some(path)), Settle::Release);
             self.settle(|owner| owner.is_in(&[path]), Settle::Element { at, writes });
         } else {
-            self.methods(path, true);
+            self.methods(path, true, false);
             self.settle(|owner| owner.is_in(&[path]), whole(writes));
         }
         index

@@ -5,13 +5,16 @@
 mod backends;
 mod calls;
 mod capture;
+mod census;
 mod choice;
 mod column;
 mod extreme;
 mod frame;
+mod iterable;
 mod launch;
 mod mirror;
 mod nest;
+mod packing;
 mod reflect;
 mod report;
 mod residency;
@@ -33,6 +36,7 @@ pub mod expansion {
     };
     pub use crate::capture::Capture;
     pub use crate::frame::{Frame, section};
+    pub use crate::iterable::{Collectable, Iterable, NoCollectable, NoIterable};
     pub use crate::launch::{Next, make_room};
     pub use crate::nest::{Location, Nest, Source, Use};
     pub use crate::reflect::*;

@@ -2,16 +2,17 @@
 
 use crate::backends::KINDS;
 use crate::capture::Capture;
+use crate::census::{self, Trial};
 use crate::launch::{Kernels, Small, Variant};
 use crate::lock;
 use crate::residency::Path;
 use acc_analysis::{Cost, Obstacle, Plan, Survey};
 use acc_ir::syntax::Function;
 use acc_ir::{Expr, InputId, Stmt, Ty, Value};
-use acc_link::{ArraySource, Fact, InputSource, Linked, Sequence, Shape, Type};
+use acc_link::{ArraySource, Fact, InputSource, Linked, Sequence, Shape, Step, Type};
 use std::any::TypeId;
 use std::fmt;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, Once, OnceLock};
 
 /// How many sets of sizes a nest remembers. A multigrid cycle has about this many levels.
 const REMEMBERED: usize = 16;
@@ -101,6 +102,13 @@ pub struct Ready {
     /// For each array, the path by which host code knows it.
     pub owners: Vec<OnceLock<Path>>,
     pub kernels: Kernels,
+    /// For each capture, itself, or the assigned struct of which it is a field and through which it may be written.
+    pub holders: Vec<usize>,
+    /// A carried scalar is a field of a capture.
+    pub has_assigned_fields: bool,
+    pub has_enums: bool,
+    pub first_census: Once,
+    pub trial: Trial,
     sizes: Vec<InputId>,
     recent: Mutex<Vec<Arc<Prepared>>>,
 }
@@ -143,8 +151,8 @@ impl Nest {
 impl Ready {
     #[cold]
     pub fn new(source: &Source, captures: &[Capture], facts: &[Fact], is_ragged: bool) -> Result<Ready, Obstacle> {
-        let exclusive: Vec<bool> = captures.iter().map(|capture| capture.is_exclusive).collect();
-        let link = || Ready::link(source, &exclusive, facts, is_ragged);
+        let captures: Vec<_> = captures.iter().map(|capture| (capture.address.addr(), capture.is_exclusive)).collect();
+        let link = || Ready::link(source, &captures, facts, is_ragged);
         if source.text.len() < LONG_TEXT {
             return link();
         }
@@ -154,7 +162,8 @@ impl Ready {
         })
     }
 
-    fn link(source: &Source, exclusive: &[bool], facts: &[Fact], is_ragged: bool) -> Result<Ready, Obstacle> {
+    /// Takes the address of each capture, and whether it is borrowed mutably.
+    fn link(source: &Source, captures: &[(usize, bool)], facts: &[Fact], is_ragged: bool) -> Result<Ready, Obstacle> {
         let function = Function::from_text(source.text);
         let options = acc_link::Options {
             fast: source.fast,
@@ -175,10 +184,10 @@ impl Ready {
                 written[array.0] = true;
             }
         });
+        let types: Vec<Type> = function.captures.iter().map(|capture| type_in(capture.ty)).collect();
         let mut ready = Ready {
             plans: acc_analysis::plans(nest),
             cost: Cost::of(nest),
-            types: function.captures.iter().map(|capture| type_in(capture.ty)).collect(),
             written,
             tables: linked.arrays.iter().map(table).collect(),
             can_tile: source.view_indices.iter().all(|&slot| matches!(type_in(slot).shape, Shape::Scalar(Ty::USIZE))),
@@ -186,16 +195,31 @@ impl Ready {
             small: None,
             owners: linked.arrays.iter().map(|_| OnceLock::new()).collect(),
             kernels: Kernels::default(),
+            holders: (0..captures.len()).map(|capture| holder(&function, &types, captures, capture)).collect(),
+            has_assigned_fields: nest
+                .carried
+                .iter()
+                .any(|it| matches!(linked.inputs[it.start.0], InputSource::Path(_))),
+            has_enums: !linked.enums.named.is_empty() || linked.paths.iter().any(|path| path.tag().is_some()),
+            first_census: Once::new(),
+            trial: Trial::default(),
             sizes: acc_analysis::survey_inputs(nest),
             recent: Mutex::default(),
+            types,
             linked,
         };
+        ready.linked.enums.named.iter().for_each(|&(tag, variant)| census::note(tag, variant));
+        let exclusive: Vec<bool> = ready.holders.iter().map(|&holder| captures[holder].1).collect();
+        ready.check_assigned_fields(&function, &exclusive)?;
+        // A tile has a copy of each capture, and hands back only those that are numbers.
+        ready.can_tile &=
+            !ready.has_assigned_fields && ready.holders.iter().enumerate().all(|(k, &holder)| holder == k);
         let is_usable = |(used, ty): (&Use, &Type)| {
             !(used.is_copied && ty.needs_drop) && (!used.is_viewed || matches!(ty.shape, Shape::Sequence(_)))
         };
         ready.can_tile &= source.uses.iter().zip(&ready.types).all(is_usable)
             && (0..ready.written.len()).all(|array| !ready.written[array] || ready.is_shared_out(source, array));
-        if let Some(obstacle) = ready.limit_exceeded(&function, source, exclusive) {
+        if let Some(obstacle) = ready.limit_exceeded(&function, source, &exclusive) {
             ready.plans = Err(obstacle);
         }
         if ready.plans.is_ok() && source.collection.is_none() {
@@ -208,7 +232,13 @@ impl Ready {
     fn is_shared_out(&self, source: &Source, array: usize) -> bool {
         let capture = match self.linked.arrays[array] {
             ArraySource::Capture(capture) => return source.uses[capture].is_only_viewed,
-            ArraySource::Path(path) => self.linked.paths[path].capture,
+            ArraySource::Path(path) => match &self.linked.paths[path] {
+                // An enum is borrowed whole in any case.
+                acc_link::Path { capture, steps } if matches!(steps[..], [Step::Elements(_), Step::Tag(_)]) => {
+                    return source.uses[*capture].is_only_viewed;
+                }
+                other => other.capture,
+            },
             _ => return false,
         };
         // A view borrows a whole struct or row, so each iteration must keep to its own.
@@ -236,6 +266,21 @@ impl Ready {
             ArraySource::Capture(capture) if *written => Some(*capture),
             _ => None,
         })
+    }
+
+    fn check_assigned_fields(&self, function: &Function, exclusive: &[bool]) -> Result<(), Obstacle> {
+        for carried in &self.linked.nest.carried {
+            if let InputSource::Path(path) = self.linked.inputs[carried.start.0]
+                && let acc_link::Path { capture, steps } = &self.linked.paths[path]
+                && !exclusive[*capture]
+                && !steps.iter().any(|step| matches!(step, Step::Deref(_)))
+            {
+                let what = format!("this way of changing `{}`", function.captures[*capture].name);
+                let fix = "give it a value before the loop, and assign to it with `=` or `+=`".into();
+                return Err(Obstacle::Unsupported { what, fix, at: function.at });
+            }
+        }
+        Ok(())
     }
 
     fn limit_exceeded(&self, function: &Function, source: &Source, exclusive: &[bool]) -> Option<Obstacle> {
@@ -291,6 +336,16 @@ impl Ready {
         recent.push(prepared.clone());
         prepared
     }
+}
+
+fn holder(function: &Function, types: &[Type], captures: &[(usize, bool)], field: usize) -> usize {
+    let holds = |&whole: &usize| {
+        let ((start, is_exclusive), name) = (captures[whole], &function.captures[whole].name);
+        is_exclusive
+            && function.captures[field].name.strip_prefix(name).is_some_and(|rest| rest.starts_with('.'))
+            && (start..start + types[whole].size).contains(&captures[field].0)
+    };
+    (0..captures.len()).find(holds).unwrap_or(field)
 }
 
 fn is_used(linked: &Linked, path: usize) -> bool {

@@ -40,21 +40,6 @@ impl Tile<'_> {
         self.is_checked
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn part_of<I: IntoIterator>(&self, all: I) -> impl Iterator<Item = I::Item> + use<I> {
-        all.into_iter().skip(self.skip).take(self.take)
-    }
-
-    /// `enumerate`, for items that start with the tile's first.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn numbered<I: IntoIterator>(&self, own: I) -> impl Iterator<Item = (usize, I::Item)> + use<I> {
-        let first = self.skip;
-        own.into_iter().enumerate().map(
-            #[cfg_attr(not(debug_assertions), inline(always))]
-            move |(k, item)| (first + k, item),
-        )
-    }
-
     /// The elements that the tile's iterations take from an array, at `width` for each.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn stretch<E, W>(&self, capture: usize, width: &W) -> *mut [E] {

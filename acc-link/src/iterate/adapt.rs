@@ -2,6 +2,7 @@
 
 use super::{Cut, Iter, usize_of};
 use crate::emit::{Linker, Linking, binary, select, with};
+use crate::grid::Lockstep;
 use crate::symbolic::{Range, Sym};
 use acc_ir::{Check, Expr, Op, Pos, Ty};
 
@@ -16,6 +17,9 @@ impl Linker<'_> {
             }
             other => match other.peeled() {
                 whole @ (Sym::Slice(_) | Sym::Aggregate(_)) => Ok(Iter::Elements(whole)),
+                cells @ (Sym::Grid(_) | Sym::Lanes(_)) => {
+                    Ok(Iter::Cells(Lockstep::over(self.producer(at, cells)?, false).into()))
+                }
                 Sym::Scalar(owner)
                     if self.options.is_guessing
                         && let Some(row) = self.guess_row(&owner) =>

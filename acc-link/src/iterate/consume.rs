@@ -39,9 +39,12 @@ impl Linker<'_> {
         let Term::Method { at, name, arguments, .. } = chain.built_in() else {
             unreachable!("a chain ends in a method")
         };
+        if !CONSUMERS.contains(&&**name) {
+            return self.value(chain);
+        }
         let mut arguments = self.in_order(arguments, Self::value)?;
         let (items, total) = (arguments.remove(0), self.value(total)?);
-        if !matches!(items, Sym::Iter(_) | Sym::Range(_)) {
+        if !matches!(items, Sym::Iter(_) | Sym::Range(_) | Sym::Lanes(_)) {
             return self.unknown_call(*at, name);
         }
         let iter = self.iterator(*at, items)?;
@@ -53,7 +56,7 @@ impl Linker<'_> {
             // With no jump the loop is a reduction, and with this test it makes no check that Rust would skip.
             let is_open = if name == "any" { not(verdict.clone()) } else { verdict.clone() };
             let decide = |linker: &mut Self, item| {
-                linker.call(at, test.clone(), vec![item]).and_then(|it| linker.assign(at, total, it))
+                linker.call(at, test.clone(), iter.arguments(item)).and_then(|it| linker.assign(at, total, it))
             };
             if iter.any(&|part| matches!(part, Iter::Flatten(_))) {
                 return self.refuse(at, format!("`{name}` after `flat_map`"), &format!("nest one `{name}` in another"));
@@ -63,16 +66,17 @@ impl Linker<'_> {
             });
         }
         self.each(at, iter, &|linker, item| {
-            let next = linker.updated(at, name, arguments, total, item)?;
+            let next = linker.updated(at, name, arguments, total, iter.arguments(item))?;
             linker.assign(at, total, next)
         })
     }
 
     /// The total after one more item.
-    fn updated(&mut self, at: Pos, name: &str, arguments: &[Sym], total: &Sym, item: Sym) -> Linking<Sym> {
+    fn updated(&mut self, at: Pos, name: &str, arguments: &[Sym], total: &Sym, items: Vec<Sym>) -> Linking<Sym> {
+        let item = items[0].clone();
         match (name, arguments, total) {
-            ("fold", [_, function], _) => self.call(at, function.clone(), vec![total.clone(), item]),
-            ("for_each", [function], _) => self.call(at, function.clone(), vec![item]),
+            ("fold", [_, function], _) => self.call(at, function.clone(), [vec![total.clone()], items].concat()),
+            ("for_each", [function], _) => self.call(at, function.clone(), items),
             ("count", [], Sym::Scalar(total)) => Ok(with(total, Op::Add, 1).into()),
             ("sum" | "product", [], Sym::Scalar(total)) => {
                 let (operator, item) =
@@ -94,7 +98,7 @@ impl Linker<'_> {
     fn search(&mut self, at: Pos, wanted: bool, iter: &Iter, test: &Sym) -> Linking<Sym> {
         self.leavable(Destination::AfterSearch, |linker| {
             linker.each(at, iter, &|linker, item| {
-                let passes = linker.call(at, test.clone(), vec![item])?;
+                let passes = linker.call(at, test.clone(), iter.arguments(item))?;
                 let passes = linker.scalar(at, passes)?;
                 let decides = if wanted { passes } else { not(passes) };
                 linker.when(at, decides, &|linker| linker.jump(at, Destination::AfterSearch, boolean(wanted).into()))

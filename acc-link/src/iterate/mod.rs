@@ -84,6 +84,9 @@ impl<'l> Linker<'l> {
         body: Body<'_, 'l, Expr>,
     ) -> Linking<Sym> {
         let count = self.count(at, iter)?;
+        if let Some(linked) = self.grid_steps(at, iter, &count, &clauses, body) {
+            return linked;
+        }
         let is_local = iter.any(&|part| matches!(part, Iter::Elements(Sym::Aggregate(_))));
         match count.as_const().map(|count| count.bits()) {
             Some(count @ ..=LONGEST_UNROLLED) if is_local && self.loop_depth > 0 => {

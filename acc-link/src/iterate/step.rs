@@ -2,8 +2,10 @@
 
 use super::{Body, usize_of};
 use crate::emit::{Linker, Linking, binary, select, with};
+use crate::grid::Lockstep;
 use crate::symbolic::Sym;
 use acc_ir::{Expr, ExprKind, Op, Pos, Ty};
+use std::rc::Rc;
 
 #[derive(Clone)]
 pub enum Iter {
@@ -21,6 +23,8 @@ pub enum Iter {
         width: Expr,
         cut: Cut,
     },
+    /// The items of grids, in the order of their indices.
+    Cells(Rc<Lockstep>),
     Reversed(Box<Iter>),
     /// `count` items: number `first` of the inner iterator, and every `step`th after it.
     Strided {
@@ -49,11 +53,19 @@ pub enum Cut {
 }
 
 impl Iter {
+    /// What a consumer gives its closure for an item.
+    pub fn arguments(&self, item: Sym) -> Vec<Sym> {
+        match (self, item) {
+            (Iter::Cells(cells), Sym::Aggregate(items)) if cells.is_zip => items,
+            (_, item) => vec![item],
+        }
+    }
+
     /// Whether this iterator, or one that it draws from, passes the test.
     pub fn any(&self, test: &impl Fn(&Iter) -> bool) -> bool {
         test(self)
             || match self {
-                Iter::Range { .. } | Iter::Elements(_) | Iter::Rows { .. } => false,
+                Iter::Range { .. } | Iter::Elements(_) | Iter::Rows { .. } | Iter::Cells(_) => false,
                 Iter::Zip(a, b) => a.any(test) || b.any(test),
                 Iter::Reversed(inner)
                 | Iter::Enumerate(inner)
@@ -89,6 +101,7 @@ impl<'l> Linker<'l> {
                     Cut::Windows => binary(&binary(&len, Op::Max, &overlap), Op::Sub, &overlap),
                 })
             }
+            Iter::Cells(cells) => Ok(cells.count()),
             Iter::Strided { count, .. } => Ok(count.clone()),
             Iter::Zip(a, b) => Ok(binary(&self.count(at, a)?, Op::Min, &self.count(at, b)?)),
             Iter::Reversed(inner)
@@ -150,6 +163,7 @@ impl<'l> Linker<'l> {
             Iter::Range { lo, ty, .. } => binary(lo, Op::Add, &k.cast(lo.ty)).cast(*ty).into(),
             Iter::Elements(whole) => self.nth_element(at, whole, k)?.reference(),
             Iter::Rows { whole, width, cut } => self.row(at, whole, width, *cut, k)?.reference(),
+            Iter::Cells(cells) => self.cell(at, cells, k)?,
             Iter::Reversed(inner) => {
                 let last = binary(&self.count(at, inner)?, Op::Sub, &usize_of(1));
                 self.item(at, inner, binary(&last, Op::Sub, &k))?

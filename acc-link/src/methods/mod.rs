@@ -54,12 +54,16 @@ pub fn lends_mutably(name: &str) -> bool {
     slice::LENDING.contains(&name)
 }
 
-/// Whether it is a method that a `Vec` has only through its slice, and that borrows the elements.
-pub fn reads_elements(name: &str) -> bool {
-    slice::READING.contains(&name) && !matches!(name, "len" | "is_empty")
+/// Whether it is a method of slices that takes `&self`.
+pub fn reads_slice(name: &str) -> bool {
+    slice::READING.contains(&name)
 }
 
 impl Linker<'_> {
+    pub fn is_built_in(&self, resolution: Option<Slot>) -> bool {
+        resolution.is_none_or(|slot| matches!(self.scope.facts[slot], Fact::BuiltIn(true)))
+    }
+
     pub fn method_call(
         &mut self,
         at: Pos,
@@ -80,7 +84,7 @@ impl Linker<'_> {
         {
             arguments[0] = row;
         }
-        let built_in = resolution.is_none_or(|slot| matches!(self.scope.facts[slot], Fact::BuiltIn(true)));
+        let built_in = self.is_built_in(resolution);
         let result = result.map(|slot| self.scalar_type(at, slot)).transpose()?;
         match (arguments[0].clone().peeled(), result) {
             (Sym::Optional { .. }, _) if built_in => {
@@ -106,6 +110,9 @@ impl Linker<'_> {
             }
             (whole @ (Sym::Slice(_) | Sym::Aggregate(_)), _) if built_in && name != "into_iter" => {
                 self.slice_method(at, name, whole, &arguments[1..])
+            }
+            (Sym::Grid(grid), _) if built_in && name != "into_iter" => {
+                self.grid_method(at, name, &grid, &arguments[1..])
             }
             _ if built_in => self.iterator_method(at, name, arguments, result),
             _ => self.unknown_call(at, name),

@@ -2,7 +2,7 @@
 
 use crate::emit::{Linker, Linking, binary, boolean, with};
 use crate::iterate::{Cut, Iter};
-use crate::symbolic::{Elements, Slice, Sym};
+use crate::symbolic::{Elements, Sym};
 use acc_ir::{Check, Expr, LoopClauses, Op, Pos, Site, Ty};
 
 pub const READING: &[&str] =
@@ -75,13 +75,16 @@ impl Linker<'_> {
         }
     }
 
+    pub fn name_of<'s>(&'s self, elements: &'s Elements) -> &'s str {
+        match elements {
+            Elements::Scalars(array) => &self.nest.arrays[array.0].name,
+            Elements::Objects(each) => each.name.trim_end_matches("[]"),
+        }
+    }
+
     /// An element that the user reaches without writing an index.
     pub fn nth_element(&mut self, at: Pos, whole: &Sym, k: Expr) -> Linking<Sym> {
-        let name = match whole {
-            Sym::Slice(Slice { elements: Elements::Scalars(array), .. }) => &self.nest.arrays[array.0].name,
-            Sym::Slice(Slice { elements: Elements::Objects(each), .. }) => each.name.trim_end_matches("[]"),
-            _ => "",
-        };
+        let name = if let Sym::Slice(slice) = whole { self.name_of(&slice.elements) } else { "" };
         self.element(&Site { at, text: format!("{name}[..]") }, whole.clone(), k)
     }
 }

@@ -78,7 +78,10 @@ impl Chain {
                 (
                     quote!(let mut #items = ::acc::__private::Vec::new();),
                     quote!(),
-                    quote!(#result.same(::core::iter::FromIterator::from_iter(#items))),
+                    quote!({
+                        use ::acc::__private::{Collectable as _, NoCollectable as _};
+                        (&#result.collecting(&#items)).collected(#items)
+                    }),
                 )
             }
             "fold" => (quote!(let mut #total = #result.same(#start);), quote!(), quote!(#total)),
@@ -104,11 +107,11 @@ impl Chain {
                 #(#before)*
                 #declarations
                 let #next = #launch;
-                let #value = if let ::acc::__private::Next::Done = #next { #gathered } else {
+                let #value = if !::core::matches!(#next, ::acc::__private::Next::Done) {
                     if #has_message || ::core::matches!(#next, ::acc::__private::Next::Unlinked) { #(#unlinked)* }
                     #(#rebound)*
                     #plain
-                };
+                } else { #gathered };
                 #(#again)*
                 #value
             }

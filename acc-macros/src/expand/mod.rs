@@ -2,6 +2,7 @@
 
 pub mod block;
 pub mod chain;
+mod instances;
 pub mod item;
 pub mod nest;
 mod own;

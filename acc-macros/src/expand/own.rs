@@ -3,7 +3,8 @@
 use crate::source::regrouped;
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{ItemImpl, Type};
+use syn::visit::{self, Visit};
+use syn::{Block, ImplItem, ItemImpl, Signature, Type};
 
 /// What `self` is called in a probe.
 pub const OWN: &str = "__acc_self";
@@ -29,13 +30,33 @@ pub fn rename_self(tokens: TokenStream) -> TokenStream {
     })
 }
 
+/// False if a method names an associated type that its `impl` does not plainly give, such as that of a supertrait.
+pub fn can_name_self(signature: &Signature, body: &Block, owner: &ItemImpl) -> bool {
+    struct Search<'a>(&'a ItemImpl, bool);
+    impl Visit<'_> for Search<'_> {
+        fn visit_type_path(&mut self, ty: &syn::TypePath) {
+            if let [first, name, ..] = ty.path.segments.iter().collect::<Vec<_>>()[..]
+                && first.ident == "Self"
+            {
+                let gives = |item: &ImplItem| matches!(item, ImplItem::Type(it) if it.ident == name.ident);
+                self.1 &= name.arguments.is_none() && self.0.items.iter().any(gives);
+            }
+            visit::visit_type_path(self, ty);
+        }
+    }
+    let mut search = Search(owner, true);
+    search.visit_signature(signature);
+    search.visit_block(body);
+    search.1
+}
+
 /// Spells out `Self`, since the description stands outside the `impl`.
 pub fn name_self(tokens: TokenStream, owner: &ItemImpl) -> TokenStream {
     let ty = &owner.self_ty;
     let associated: Vec<(&Ident, &Type)> = owner
         .items
         .iter()
-        .filter_map(|item| if let syn::ImplItem::Type(it) = item { Some((&it.ident, &it.ty)) } else { None })
+        .filter_map(|item| if let ImplItem::Type(it) = item { Some((&it.ident, &it.ty)) } else { None })
         .collect();
     let tokens = associated.into_iter().fold(tokens, |tokens, (name, value)| spell_out(tokens, name, value));
     let mut in_expression = ty.clone();

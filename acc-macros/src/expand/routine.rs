@@ -5,14 +5,18 @@
 //! | function | the type of the function, in a registry |
 //! | generic function | a trait impl on that type |
 //! | method | a hidden method beside it |
+//! | method of a trait | the type of its receiver and its name, in a registry |
 //! | operator | the types of its operands, in a registry |
 //! | `Index`, `IndexMut` | a trait impl on the container |
+//!
+//! A registry cannot hold what is generic, so it gets the instances of such an `impl` that numerical code uses.
 
-use super::own::{OWN, name_self, rename_self};
+use super::instances::instances;
+use super::own::{OWN, can_name_self, name_self, rename_self};
 use super::unlinted;
 use crate::directive::{Erase, Table};
 use crate::errors::Errors;
-use crate::lower::{Lowering, Mode, describer, name_hash};
+use crate::lower::{Lowering, Mode, describer, next_key};
 use crate::source::{contains_word, position, text};
 use acc_analysis::Obstacle;
 use acc_ir::syntax::Pattern;
@@ -52,12 +56,18 @@ impl Routine<'_> {
             (Some(_), Some(name), Some(owner)) if OPERATORS.contains(&name.trim_end_matches("Assign")) => {
                 self.operator(owner)
             }
+            (Some(_), Some(_), Some(owner)) => self.trait_method(owner),
             _ => return quote!(),
         };
         let unlinted = unlinted();
         let item = self.owner.map_or(item.clone(), |owner| name_self(item, owner));
+        // Inside an `impl`, the methods of its trait are in scope.
+        let import = self.owner.and_then(|owner| owner.trait_.as_ref()).map(|(path, _)| {
+            let (root, names) = (path.leading_colon, path.segments.iter().map(|segment| &segment.ident));
+            quote!(use #root #(#names)::* as _;)
+        });
         quote!(
-            ::acc::__private::put_the_directive_on_the_impl_for_a_routine_without_self! { #unlinted const _: () = { #item }; }
+            ::acc::__private::put_the_directive_on_the_impl_for_a_routine_without_self! { #unlinted const _: () = { #import #item }; }
         )
     }
 
@@ -94,17 +104,46 @@ impl Routine<'_> {
 
     fn registered(&self, key: TokenStream) -> TokenStream {
         let (generics, description) = (self.generics(), self.description(true));
-        let (generics, _, bounds) = generics.split_for_impl();
+        let (names, (declared, _, bounds)) = (arguments(&generics), generics.split_for_impl());
+        let describer = quote!(fn __acc_describe #declared () -> ::acc::__private::Routine #bounds { #description });
+        let entry = quote!(::acc::__private::Registered { key: #key, describe: __acc_describe::<#(#names),*> });
+        let entries =
+            if names.is_empty() { quote!(::acc::__private::submit! { #entry }) } else { instances(&generics, entry) };
+        if entries.is_empty() { entries } else { quote!(#describer #entries) }
+    }
+
+    /// A call means the trait's method unless the type has its own, which a module with no trait in scope can see.
+    fn trait_method(&self, owner: &ItemImpl) -> TokenStream {
+        let (name, ty, text) = (&self.signature.ident, &owner.self_ty, self.signature.ident.to_string());
+        let is_generic =
+            self.signature.generics.params.iter().any(is_not_lifetime) || !owner.generics.params.is_empty();
+        let has_lifetime = ty.to_token_stream().to_string().contains('\'');
+        if is_generic
+            || has_lifetime
+            || !matches!(**ty, Type::Path(_))
+            || !can_name_self(self.signature, self.body, owner)
+        {
+            return quote!();
+        }
+        let id = quote!(|| ::acc::__private::Slot::<#ty>::EMPTY.id());
+        let entries = self.registered(quote!(::acc::__private::Key::Trait(#id, #text, __acc_own::is_shadowed)));
+        // A module cannot name a type that a function declares, so the type is handed in.
         quote! {
-            fn __acc_describe #generics () -> ::acc::__private::Routine #bounds { #description }
-            ::acc::__private::submit! { ::acc::__private::Registered { key: #key, describe: __acc_describe } }
+            #[no_implicit_prelude]
+            mod __acc_own {
+                pub(super) trait Names { type Owner: ?::core::marker::Sized; }
+                trait Absent { const #name: () = (); }
+                impl<T: ?::core::marker::Sized> Absent for T {}
+                pub(super) fn is_shadowed() -> bool {
+                    ::core::any::type_name_of_val(&<<() as Names>::Owner>::#name) != "()"
+                }
+            }
+            impl __acc_own::Names for () { type Owner = #ty; }
+            #entries
         }
     }
 
     fn operator(&self, owner: &ItemImpl) -> TokenStream {
-        if owner.generics.params.iter().any(is_not_lifetime) {
-            return quote!();
-        }
         let name = self.signature.ident.to_string();
         let operand = |ty: &Type, is_place: bool| {
             let ty = if text(ty) == "Self" { &*owner.self_ty } else { ty };
@@ -173,12 +212,12 @@ impl Routine<'_> {
         let type_names = generics.type_params().map(|parameter| &parameter.ident);
         let marker = quote!(pub struct __AccMarker<#(#bare),*>(#(::core::marker::PhantomData<#type_names>),*););
         generics.params.push(parse_quote!(__AccF: ::core::ops::Fn(#(#types),*) #output));
-        let ((generics, _, bounds), hash) = (generics.split_for_impl(), name_hash(&self.signature.ident));
+        let ((generics, _, bounds), hash) = (generics.split_for_impl(), next_key(&self.signature.ident));
         let (path, description) = (self.path(), self.description(true));
         quote! {
             #marker
             impl #generics ::acc::__private::dispatch::GenericRoutine<__AccMarker<#(#names),*>> for ::acc::__private::Named<__AccF, #hash> #bounds {
-                fn callee(&self) -> ::acc::__private::Fact {
+                fn generic_routine(&self) -> ::core::option::Option<fn() -> ::acc::__private::Routine> {
                     self.if_it_is(&#path, || { #description })
                 }
             }
@@ -214,6 +253,11 @@ impl Routine<'_> {
             // A method is always given a reference to its receiver.
             function.parameters[0] = Pattern::Deref(Box::new(function.parameters[0].clone()));
         }
+        function.changes_receiver = self.signature.receiver().is_some_and(|receiver| match &receiver.kind {
+            ReceiverKind::Reference(_, _, mutability) => mutability.is_some(),
+            ReceiverKind::Typed(_, ty) => matches!(&**ty, Type::Reference(it) if it.mutability.is_some()),
+            _ => false,
+        });
         Erase.visit_block_mut(&mut body);
         let (slots, facts, text) = (lowering.slots.declarations(), lowering.slots.facts(), function.to_text());
         let output = has_output.then_some(&self.signature.output);

@@ -4,6 +4,7 @@ use super::Walker;
 use super::mentions::{Mentions, PRINTING};
 use super::variables::Place;
 use crate::expand::chain::Chain;
+use crate::lower::{is_azip, is_slicing, starts_with_zip};
 use crate::source::{bare, contains_word, first_span, text, variable_and_fields};
 use acc_analysis::Obstacle;
 use quote::ToTokens;
@@ -13,8 +14,18 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ExprMethodCall, Stmt, Token, parse_quote};
 
 /// The methods that start a chain over a collection.
-const SOURCES: &[&str] =
-    &["iter", "iter_mut", "into_iter", "chunks", "chunks_mut", "chunks_exact", "chunks_exact_mut", "windows"];
+const SOURCES: &[&str] = &[
+    "iter",
+    "iter_mut",
+    "into_iter",
+    "chunks",
+    "chunks_mut",
+    "chunks_exact",
+    "chunks_exact_mut",
+    "windows",
+    "indexed_iter",
+    "indexed_iter_mut",
+];
 
 /// The adaptors after which the number of items is not known beforehand.
 const UNCOUNTED: &[&str] = &["filter", "filter_map", "flat_map"];
@@ -22,6 +33,9 @@ const UNCOUNTED: &[&str] = &["filter", "filter_map", "flat_map"];
 impl Walker<'_> {
     pub fn statement_with_chains(&mut self, stmt: &mut Stmt) -> (Vec<Stmt>, Option<Stmt>) {
         self.note_definition(stmt);
+        if self.context.offloads && !self.context.on_host && self.grid_statement(stmt) {
+            return Default::default();
+        }
         let chained = match stmt {
             _ if !self.context.offloads || self.context.on_host => Vec::new(),
             Stmt::Local(syn::Local { init: Some(init), pat, .. }) => {
@@ -50,6 +64,24 @@ impl Walker<'_> {
         let around = self.statement(stmt);
         self.chained = outer;
         around
+    }
+
+    /// A statement of `ndarray`'s that is a loop: `azip!`, or a method that changes each element. Returns whether it
+    /// has become a launch.
+    fn grid_statement(&mut self, stmt: &mut Stmt) -> bool {
+        let (mut expr, semicolon) = match &*stmt {
+            Stmt::Macro(call) if call.attrs.is_empty() && is_azip(&call.mac) => {
+                (Expr::Macro(syn::ExprMacro { attrs: Vec::new(), mac: call.mac.clone() }), call.semi_token)
+            }
+            Stmt::Expr(expr, semicolon) if is_in_place(expr) => (expr.clone(), *semicolon),
+            _ => return false,
+        };
+        let span = if let Expr::MethodCall(call) = &expr { call.method.span() } else { first_span(&expr) };
+        let is_launched = self.offload(&mut expr, span, true).is_ok();
+        if is_launched {
+            *stmt = Stmt::Expr(expr, semicolon);
+        }
+        is_launched
     }
 
     /// Replaces the chains in the code that one `prepare` covers. Gives the places that they name.
@@ -196,6 +228,22 @@ impl VisitMut for Finder<'_> {
     fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
 }
 
+fn is_in_place(expr: &Expr) -> bool {
+    match expr {
+        Expr::Macro(call) => call.attrs.is_empty() && is_azip(&call.mac),
+        Expr::MethodCall(call) if call.attrs.is_empty() => {
+            let is_view = matches!(bare(&call.receiver), Expr::MethodCall(view)
+                if view.args.iter().any(is_slicing) || ["row_mut", "column_mut"].iter().any(|it| view.method == it));
+            match &*call.method.to_string() {
+                "fill" => is_view,
+                "assign" => call.args.len() == 1 && matches!(bare(&call.args[0]), Expr::Reference(_)),
+                name => acc_link::IN_PLACE.contains(&name),
+            }
+        }
+        _ => false,
+    }
+}
+
 fn is_consumer(call: &ExprMethodCall) -> bool {
     let name = call.method.to_string();
     let arity = match &*name {
@@ -224,6 +272,7 @@ fn source(call: &ExprMethodCall) -> Option<&Expr> {
         Expr::MethodCall(start) if SOURCES.contains(&&*start.method.to_string()) => Some(bare(&start.receiver)),
         Expr::MethodCall(adaptor) if !is_consumer(adaptor) => source(adaptor),
         range @ Expr::Range(_) => Some(range),
+        Expr::Call(zip) if starts_with_zip(call) => zip.args.first().map(bare),
         _ => None,
     }
 }

@@ -9,7 +9,7 @@ use super::variables::{Place, Root};
 use crate::expand::{frame, statement, unlinted};
 use crate::source::{bare, first_span, hidden, position};
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::{Expr, Stmt, UnOp};
 
 /// What a piece of host code can reach.
@@ -63,9 +63,14 @@ impl Walker<'_> {
             self.report_update(position(span), &everything);
             reaches.push(reach(true, &[String::new()], &[]));
         } else {
-            for place in &trusted {
+            for (place, measuring) in &trusted {
                 let (path, writes) = (place.path(), !self.is_frozen(place));
-                before.push(statement(quote!(#frame.methods(#path, #writes);)));
+                let is_traits = match measuring.as_ref().filter(|call| call.args.is_empty()) {
+                    Some(call) if call.method != "len" && call.method != "is_empty" => quote!(true),
+                    Some(call) if !declares => crate::lower::is_traits_on_array(type_of(&call.receiver), &call.method),
+                    _ => measuring.is_some().into_token_stream(),
+                };
+                before.push(statement(quote!(#frame.methods(#path, #writes, #is_traits);)));
             }
             for access in [Access::Write, Access::Read] {
                 let chosen: Vec<&Mention> = found.iter().filter(|mention| self.access(mention) == access).collect();

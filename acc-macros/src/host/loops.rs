@@ -161,7 +161,7 @@ impl Walker<'_> {
         judged
     }
 
-    fn offload(&mut self, expr: &mut Expr, span: Span, walks_an_array: bool) -> Result<(), Obstacle> {
+    pub(super) fn offload(&mut self, expr: &mut Expr, span: Span, walks_an_array: bool) -> Result<(), Obstacle> {
         let (launch, can_split) = self.launch(expr, span, walks_an_array)?;
         let mut inside = Marks(Vec::new());
         inside.visit_expr(expr);

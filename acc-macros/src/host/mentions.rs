@@ -88,7 +88,8 @@ pub struct Mentions<'a> {
     /// Those of the places that are fields, as they are spelt.
     pub fields: Vec<Field>,
     /// The arrays whose methods have been taken for the standard library's, which only the run time can confirm.
-    pub trusted: Vec<Place>,
+    /// Each has its call if that is to read no element.
+    pub trusted: Vec<(Place, Option<syn::ExprMethodCall>)>,
     /// It has a call, or assigns through something, so it may store a reference in whatever it reaches.
     pub stores: bool,
 }
@@ -211,7 +212,7 @@ impl<'a> Mentions<'a> {
                     Some(place)
                         if MEASURING.contains(&&*name) && (self.is_array(&place) || self.arrays.is_held(&place)) =>
                     {
-                        self.trusted.push(place.clone());
+                        self.trusted.push((place.clone(), Some(call.clone())));
                         self.note_field(&call.receiver, true);
                         self.found.push(Mention {
                             is_served: true,
@@ -224,7 +225,7 @@ impl<'a> Mentions<'a> {
                         self.scan(&mut call.receiver, Context::Unknown)
                     }
                     Some(place) if READING.contains(&&*name) && self.is_array(&place) => {
-                        self.trusted.push(place.clone());
+                        self.trusted.push((place.clone(), None));
                         self.note_field(&call.receiver, false);
                         self.note(place, Access::Read, false)
                     }

@@ -1,14 +1,15 @@
 //! Calls of functions, methods and closures.
 
+use super::share::dispatched;
 use super::slot::{observe, slot_name};
-use super::{Lower, Lowering, Usage, unsupported};
-use crate::source::{bare, first_span, hidden, is_capitalised, position, site, text};
+use super::{Lower, Lowering, Usage, is_slicing, unsupported, zip_function};
+use crate::source::{bare, first_span, hidden, is_capitalised, position, site};
 use acc_analysis::Obstacle;
 use acc_ir::Ty;
 use acc_ir::syntax::Term;
 use acc_link::{Callee, Fact, MethodKind, method_kind};
 use quote::quote;
-use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall};
+use syn::{Expr, ExprClosure, ExprMethodCall};
 
 /// Methods whose last argument is a function.
 const HIGHER_ORDER: &[&str] = &[
@@ -48,20 +49,25 @@ const NEVER_ROUTINES: &[&str] = &[
     "entry",
 ];
 
-/// Tells generic routines apart by name, so that a call's signature has to fit only those of its own.
-pub fn name_hash(name: &syn::Ident) -> u64 {
-    name.to_string()
-        .bytes()
-        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
-}
+/// Stand for rustc's names of these functions while building.
+const ZIP_FROM: &str = "ndarray::zip::Zip<_>::from<_>";
+const ZIP_INDEXED: &str = "ndarray::zip::Zip<_>::indexed<_>";
 
 impl Lowering<'_> {
-    pub fn call(&mut self, call: &mut ExprCall) -> Lower<Term> {
+    pub fn call(&mut self, expr: &mut Expr) -> Lower<Term> {
+        let Expr::Call(call) = expr else { unreachable!("the caller has matched a call") };
+        let may_construct = matches!(bare(&call.func), Expr::Path(path)
+            if path.path.segments.last().is_some_and(|last| is_capitalised(&last.ident)));
         let at = position(first_span(&call.func));
         let callee = Box::new(self.callee(&mut call.func)?);
         let arguments =
             call.args.iter_mut().map(|argument| self.used(argument, Usage::Argument)).collect::<Lower<_>>()?;
-        Ok(Term::Call { at, callee, arguments })
+        Ok(match *callee {
+            Term::Function(_, slot) if may_construct => {
+                self.construction(expr, slot, Term::Call { at, callee, arguments })
+            }
+            _ => Term::Call { at, callee, arguments },
+        })
     }
 
     fn callee(&mut self, callee: &mut Expr) -> Lower<Term> {
@@ -77,21 +83,24 @@ impl Lowering<'_> {
             }
         }
         if is_capitalised(last) {
-            return unsupported(last.span(), format!("`{}(..)`", text(path)), "use plain numbers and tuples");
+            Self::refuse_variant(&path.path)?;
         }
-        let (site, name, hash) = (site(path), last.to_string(), name_hash(last));
+        let (site, name) = (site(path), last.to_string());
         let may_be_variable =
             path.path.get_ident().is_some() && self.outside.is_some_and(|it| it.may_be_variable(last));
         let guess = match ["min", "max"].into_iter().find(|known| *known == name) {
             // These two can make a reduction, which decides whether the loop is parallel.
             Some(method) => Callee::Method(method),
+            None if let Some(function) = zip_function(&path.path) => {
+                Callee::Named(if function == "from" { ZIP_FROM } else { ZIP_INDEXED })
+            }
             None => Callee::Unlinked,
         };
         let owner = path.path.segments.first().map(|segment| segment.ident.to_string()).unwrap_or_default();
         if matches!(guess, Callee::Unlinked) && Ty::from_name(&owner).is_none() {
             self.calls.push(site.clone());
         }
-        let slot = self.slots.add(Fact::Callee(guess), |slot| quote!((&#slot.named::<#hash>()).callee()));
+        let slot = self.slots.add(Fact::Callee(guess), |slot| super::lanes::callee(slot, last));
         if self.is_probe() {
             observe(callee, slot);
         } else if may_be_variable {
@@ -113,6 +122,7 @@ impl Lowering<'_> {
         };
         let Some(kind) = kind else { return self.user_method(call) };
         let called = site(call);
+        let is_collecting = called.text.starts_with(&hidden("items", 0).to_string());
         let is_length = name == "len" && call.args.is_empty() && self.is_captured(&call.receiver);
         let usage = match kind {
             _ if is_length => Usage::Viewed { written: false },
@@ -130,7 +140,7 @@ impl Lowering<'_> {
         let question = match kind {
             MethodKind::Numeric | MethodKind::Mutating => Some(kind),
             _ if acc_link::lends_mutably(&name) => Some(MethodKind::Mutating),
-            _ => acc_link::reads_elements(&name).then_some(kind),
+            _ => acc_link::reads_slice(&name).then_some(kind),
         };
         if let Some(kind) = question {
             let slot = *resolution.insert(self.slots.resolution(kind, &call.method, call.args.len(), may_be_reference));
@@ -143,7 +153,14 @@ impl Lowering<'_> {
         for (k, argument) in call.args.iter_mut().enumerate() {
             arguments.push(match &*name {
                 _ if HIGHER_ORDER.contains(&&*name) && k + 1 == count => self.callee(argument)?,
-                "zip" => self.consumed(argument)?,
+                "zip" => {
+                    let other = self.consumed(argument)?;
+                    // The chain that `collect` ends is zipped with its result, and may turn out to be no iterator.
+                    if is_collecting && self.is_probe() {
+                        *argument = dispatched(argument, quote!(items), quote!());
+                    }
+                    other
+                }
                 "copy_from_slice" => self.used(argument, Usage::Container { written: false })?,
                 // The message stays with the plain loop.
                 "expect" if matches!(argument, Expr::Lit(_)) => Term::Unit,
@@ -166,7 +183,11 @@ impl Lowering<'_> {
         let mut arguments = vec![self.used(&mut call.receiver, Usage::Receiver)?];
         let routine = self.method_routine(&mut call.receiver, &call.method);
         for argument in &mut call.args {
-            arguments.push(self.used(argument, Usage::Argument)?);
+            arguments.push(match &*name {
+                "slice" | "slice_mut" if is_slicing(argument) => self.slicing(argument)?,
+                "mapv_inplace" | "map_inplace" => self.callee(argument)?,
+                _ => self.used(argument, Usage::Argument)?,
+            });
         }
         Ok(Term::UserMethod(
             called,
@@ -191,16 +212,17 @@ impl Lowering<'_> {
             return unsupported(first_span(closure), "an `async` closure", "remove the keyword");
         }
         self.has_closures = true;
+        let mut opening = proc_macro2::TokenStream::new();
         let term = self.scoped(|lowering| {
             let parameters =
-                closure.inputs.iter_mut().map(|input| lowering.pattern(input, false)).collect::<Lower<_>>()?;
+                closure.inputs.iter_mut().map(|input| lowering.parameter(input, &mut opening)).collect::<Lower<_>>()?;
             let body = lowering.function_body(|lowering| lowering.expr(&mut closure.body))?;
             Ok(Term::Closure(parameters, Box::new(body)))
         })?;
         if self.is_probe() {
             // A closure is borrow-checked even where the code around it is dead.
             let body = &closure.body;
-            *closure.body = Expr::Verbatim(quote!({ ::acc::__private::unreached(); #body }));
+            *closure.body = Expr::Verbatim(quote!({ ::acc::__private::unreached(); #opening #body }));
         }
         Ok(term)
     }

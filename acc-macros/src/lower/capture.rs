@@ -154,7 +154,7 @@ impl Lowering<'_> {
         let root = root.expect("`is_captured` has accepted the place");
         let known = self.captures.iter().position(|known| known.name == name && known.root == root);
         let number = known.unwrap_or_else(|| {
-            let (place, slot) = (bare_mut(expr).clone(), self.slots.scalar(Ty::I64));
+            let (place, slot) = (bare_mut(expr).clone(), self.slots.sized(Ty::I64));
             self.captures.push(Captured {
                 place,
                 name,
@@ -237,16 +237,15 @@ impl Lowering<'_> {
     }
 
     pub fn constant(&mut self, expr: &mut Expr, usage: Usage) -> Lower<Term> {
-        // A function or a variant may have type parameters that only its context settles.
         let last = match crate::source::bare(expr) {
-            Expr::Path(path) => path.path.segments.last().map(|last| last.ident.to_string()),
+            Expr::Path(path) => path.path.segments.last(),
             _ => None,
         };
-        if last.is_some_and(|name| name.contains(char::is_lowercase)) {
+        if last.is_some_and(|last| !is_capitalised(&last.ident)) {
             return unsupported(
                 first_span(expr),
                 format!("`{}` as a value", text(expr)),
-                "use numbers, and constants named in capitals",
+                "use numbers, variants, and constants named in capitals",
             );
         }
         let is_table = matches!(usage, Usage::Container { .. } | Usage::Viewed { .. });
@@ -255,11 +254,12 @@ impl Lowering<'_> {
         if self.is_probe() {
             // The closure resolves the path in its own scope, and can be called without being made.
             let name = slot_name(slot);
-            let read = quote!(|| {
+            let read = quote!(|__acc_borrower: &mut dyn ::core::ops::FnMut(*const ::core::primitive::u8)| {
                 use ::acc::__private::dispatch::*;
                 let __acc_value = &#expr;
                 let __acc_type = ::acc::__private::Slot::of(__acc_value);
-                (::acc::__private::constant(__acc_value, (&__acc_type).container_fact()), __acc_type)
+                __acc_borrower(::core::ptr::from_ref(__acc_value).cast());
+                ((&__acc_type).container_fact(), __acc_type)
             });
             *expr = Expr::Verbatim(quote!((*#name.remember(#read, &#expr))));
         }

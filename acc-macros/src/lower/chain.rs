@@ -1,6 +1,6 @@
 //! Iterator chains that are whole nests, and the `move` closures that chains often hold.
 
-use super::{Lower, Lowering, Usage, unsupported};
+use super::{Lower, Lowering, Usage, starts_with_zip, unsupported};
 use crate::source::{first_span, hidden, words};
 use acc_ir::syntax::{Pattern, Term};
 use quote::quote;
@@ -12,6 +12,7 @@ impl Lowering<'_> {
         let Expr::Assign(assignment) = nest else { unreachable!("the caller has matched an assignment") };
         let Expr::MethodCall(consumer) = &*assignment.right else { unreachable!("a chain ends in a method") };
         let name = consumer.method.to_string();
+        let is_zip = starts_with_zip(consumer);
         let chain = self.boxed(&mut assignment.right)?;
         let total = Box::new(self.used(&mut assignment.left, Usage::Assigned { read_first: true })?);
         let (total_name, result) = (hidden("total", 0), hidden("result", 0));
@@ -21,14 +22,14 @@ impl Lowering<'_> {
                 *extreme = Expr::Verbatim(quote!((#extreme, true)));
                 self.captures.iter().filter(|it| is_own(&it.name)).for_each(|it| self.slots.expect_payload(it.slot));
             }
-            (Term::Method { at, arguments, .. }, Expr::MethodCall(consumer)) => {
+            (Term::Method { at, arguments, .. }, Expr::MethodCall(consumer)) if !is_zip => {
                 self.share_out_items(&mut consumer.receiver, &arguments[0], *at);
             }
             _ => {}
         }
         for captured in self.captures.iter_mut().filter(|it| it.name.starts_with("__acc_")) {
             captured.name = match &*name {
-                "for_each" => "collect()".into(),
+                "for_each" => acc_link::COLLECTION.into(),
                 _ if is_own(&captured.name) => format!("{name}(..)"),
                 _ => "is_some()".into(),
             };

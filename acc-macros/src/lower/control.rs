@@ -1,5 +1,6 @@
 //! Blocks, branches, loops and jumps.
 
+use super::pattern::has_bare_constant;
 use super::slot::slot_name;
 use super::{Enclosing, Lower, Lowering, Usage, guess_primitive, unsupported};
 use crate::conditional::is_removed;
@@ -7,7 +8,7 @@ use crate::source::{first_span, is_capitalised, position, text, words};
 use acc_analysis::Obstacle;
 use acc_ir::Ty;
 use acc_ir::syntax::{Arm, ForLoop, Pattern, Target, Term};
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Block, Expr, ExprForLoop, Item, Label, Lifetime, Local, Pat, Stmt};
 
@@ -45,9 +46,11 @@ impl Lowering<'_> {
             Expr::Match(choice) => {
                 let scrutinee = Box::new(self.used(&mut choice.expr, Usage::Argument)?);
                 choice.arms.retain(|arm| !is_removed(&arm.attrs));
-                let count = choice.arms.len();
-                let arms =
-                    choice.arms.iter_mut().enumerate().map(|(k, arm)| self.scoped(|it| it.arm(arm, k + 1 == count)));
+                let (count, subject) =
+                    (choice.arms.len(), self.subject(&mut choice.expr, choice.arms.iter().map(|arm| &arm.pat)));
+                let names_bare = choice.arms.iter().rev().skip(1).any(|arm| has_bare_constant(&arm.pat));
+                let arms = choice.arms.iter_mut().enumerate();
+                let arms = arms.map(|(k, arm)| self.scoped(|it| it.arm(arm, &subject, k + 1 == count, names_bare)));
                 Term::Match(position(choice.match_token.span), scrutinee, arms.collect::<Lower<_>>()?)
             }
             Expr::ForLoop(for_loop) => self.for_loop(for_loop)?,
@@ -127,11 +130,12 @@ impl Lowering<'_> {
         found.map(|it| it.target).ok_or(Obstacle::EarlyExit { at: position(span) })
     }
 
-    fn arm(&mut self, arm: &mut syn::Arm, is_last: bool) -> Lower<Arm> {
+    /// `names_bare` says whether the arms before the last name constants without a path.
+    fn arm(&mut self, arm: &mut syn::Arm, subject: &TokenStream, is_last: bool, names_bare: bool) -> Lower<Arm> {
         let (pattern, guard) = match &mut arm.pat {
-            Pat::Guard(guarded) => (self.pattern(&mut guarded.pat, true)?, Some(self.expr(&mut guarded.guard)?)),
+            Pat::Guard(guarded) => (self.pattern(&guarded.pat, subject, true)?, Some(self.expr(&mut guarded.guard)?)),
             // The last arm matches whatever is left, so a name there can be taken for a variable.
-            other => (self.pattern(other, !is_last)?, None),
+            other => (self.pattern(other, subject, !is_last || names_bare)?, None),
         };
         if let (Pattern::Bind(_, inner), None, false) = (&pattern, &guard, is_last)
             && **inner == Pattern::Wild
@@ -154,17 +158,20 @@ impl Lowering<'_> {
         let over = self.consumed(&mut source.expr)?;
         self.share_out(&mut source.expr, &over, at);
         self.scoped(|lowering| {
-            let pattern = lowering.pattern(&mut source.pat, false)?;
+            let mut opening = TokenStream::new();
+            let pattern = lowering.parameter(&mut source.pat, &mut opening)?;
             let (target, body) =
                 lowering.enclosed(&source.label, true, |lowering, _| lowering.block(&mut source.body))?;
+            source.body.stmts.insert(0, crate::expand::statement(opening));
             Ok(Term::For(Box::new(ForLoop { at, target, pattern, over, body, clauses })))
         })
     }
 
     pub fn block(&mut self, block: &mut Block) -> Lower<Term> {
         block.stmts.retain(|stmt| !crate::host::is_removed_statement(stmt));
-        self.declares_items |= block.stmts.iter().any(|stmt| matches!(stmt, Stmt::Item(_)));
+        self.declares_items |= block.stmts.iter().any(|stmt| matches!(stmt, Stmt::Item(_)) && variants(stmt).is_none());
         self.scoped(|lowering| {
+            lowering.imports.extend(block.stmts.iter().filter_map(variants).cloned());
             let mut terms = block.stmts.iter_mut().map(|stmt| lowering.statement(stmt)).collect::<Lower<Vec<_>>>()?;
             if !matches!(block.stmts.last(), Some(Stmt::Expr(_, None))) {
                 terms.push(Term::Unit);
@@ -175,6 +182,7 @@ impl Lowering<'_> {
 
     fn statement(&mut self, stmt: &mut Stmt) -> Lower<Term> {
         match stmt {
+            _ if variants(stmt).is_some() => Ok(Term::Unit),
             Stmt::Local(local) => self.let_statement(local),
             Stmt::Expr(expr, _) => self.expr(expr),
             Stmt::Macro(call) => {
@@ -197,7 +205,7 @@ impl Lowering<'_> {
             let Pat::Ident(name) = pattern else {
                 return unsupported(local.let_token.span, "a pattern with no value", "declare one variable at a time");
             };
-            let slot = self.slots.scalar(guess.unwrap_or(Ty::I64));
+            let slot = self.slots.sized(guess.unwrap_or(Ty::I64));
             let declared = self.declare(&name.ident);
             if self.is_probe() {
                 let slot = slot_name(slot);
@@ -207,14 +215,33 @@ impl Lowering<'_> {
             return Ok(Term::Declare(at, declared, slot));
         };
         let value = Box::new(self.used(&mut init.expr, Usage::Argument)?);
+        if let (Pat::Type(typed), true) = (&local.pat, self.is_probe())
+            && super::pattern::needs_types(&typed.pat)
+        {
+            // The pattern sees the value after it has been coerced.
+            let (whole, ty, value) = (crate::source::hidden("whole", 0), &typed.ty, &init.expr);
+            *init.expr = Expr::Verbatim(quote!({ let #whole: #ty = #value; #whole }));
+        }
+        let subject = self.subject(&mut init.expr, [&local.pat]);
         if let Some((_, otherwise)) = &mut init.diverge {
             let otherwise = self.boxed(otherwise)?;
-            let fails = Term::Not(at, Box::new(Term::Matches(at, self.pattern(&mut local.pat, true)?, value)));
+            let pattern = self.pattern(&local.pat, &subject, true)?;
+            let fails = Term::Not(at, Box::new(Term::Matches(at, pattern, value)));
             return Ok(Term::If(at, Box::new(fails), otherwise, Box::default()));
         }
         if let Term::Optional(_, slot, None) = *value {
             self.expect_number_later(slot);
         }
-        Ok(Term::Let(at, self.pattern(&mut local.pat, false)?, value))
+        Ok(Term::Let(at, self.pattern(&local.pat, &subject, false)?, value))
     }
+}
+
+/// A `use` that brings in the variants of an enum. Any other might bring in a trait, and change what a method means.
+fn variants(stmt: &Stmt) -> Option<&syn::ItemUse> {
+    let Stmt::Item(Item::Use(import)) = stmt else { return None };
+    let (mut tree, mut owner) = (&import.tree, None);
+    while let syn::UseTree::Path(path) = tree {
+        (tree, owner) = (&path.tree, Some(&path.ident));
+    }
+    owner.is_some_and(is_capitalised).then_some(import)
 }

@@ -6,6 +6,7 @@ use crate::source::{bare, first_span, hidden, position, site, text, variable_and
 use acc_analysis::Obstacle;
 use acc_ir::Ty;
 use acc_ir::syntax::{Literal, Operator, Term, Typed};
+use acc_link::Fact;
 use quote::{ToTokens, quote};
 use syn::{BinOp, Expr, ExprBinary, ExprCast, Lit, RangeLimits, UnOp};
 
@@ -78,6 +79,9 @@ impl Lowering<'_> {
             Expr::Assign(assign) => {
                 let value = self.boxed(&mut assign.right)?;
                 let place = self.used(&mut assign.left, Usage::Assigned { read_first: false })?;
+                if matches!((&place, &*value), (Term::Capture(_), Term::Aggregate(_))) {
+                    self.examined(&mut assign.left);
+                }
                 Term::Assign(position(assign.eq_token.span), None, Box::new(place), value)
             }
             Expr::Cast(cast) => self.cast(cast)?,
@@ -118,7 +122,7 @@ impl Lowering<'_> {
                 hi: range.end.as_deref_mut().map(|hi| self.boxed(hi)).transpose()?,
                 inclusive: matches!(range.limits, RangeLimits::Closed(_)),
             },
-            Expr::Call(call) => self.call(call)?,
+            Expr::Call(_) => self.call(expr)?,
             Expr::MethodCall(_) => self.method(expr)?,
             Expr::Closure(closure) => self.any_closure(closure)?,
             Expr::Macro(call) => {
@@ -140,6 +144,15 @@ impl Lowering<'_> {
         slot
     }
 
+    /// As `typed`, for a slot that only other slots ask about.
+    pub fn watched(&mut self, expr: &mut Expr) -> usize {
+        let slot = self.slots.silent();
+        if self.is_probe() {
+            observe(expr, slot);
+        }
+        slot
+    }
+
     fn binary(&mut self, binary: &mut ExprBinary) -> Lower<Term> {
         let (at, symbol) = (position(first_span(&binary.op)), binary.op.to_token_stream().to_string());
         if let BinOp::And(_) | BinOp::Or(_) = binary.op {
@@ -152,12 +165,20 @@ impl Lowering<'_> {
         };
         let usage = if plain.is_some() { Usage::Value } else { Usage::Assigned { read_first: true } };
         let is_variable_divisor = matches!(operator, Operator::Div | Operator::Rem) && literal(&binary.right).is_none();
+        let is_number = |side: &Expr| matches!(bare(side), Expr::Binary(_) | Expr::Cast(_)) || literal(side).is_some();
+        let may_be_enums =
+            matches!(plain, Some(Operator::Eq | Operator::Ne)) && !is_number(&binary.left) && !is_number(&binary.right);
         let (left, right) = (Box::new(self.used(&mut binary.left, usage)?), self.boxed(&mut binary.right)?);
         if is_variable_divisor && !self.is_probe() {
             let (divisor, checked) = (&binary.right, hidden("checked", 0));
             *binary.right = Expr::Verbatim(quote!(::acc::__private::divisor(#divisor, #checked)));
         }
-        Ok(if plain.is_some() {
+        Ok(if may_be_enums {
+            let [a, b] = [&mut binary.left, &mut binary.right].map(|side| slot_name(self.watched(side)));
+            let is_eq = operator == Operator::Eq;
+            let function = self.slots.derived(Fact::Unused, quote!((&#a.compared::<#is_eq, _>(#b)).equality()));
+            Term::Equality(function, Box::new(Term::Binary(at, operator, left, right)))
+        } else if plain.is_some() {
             Term::Binary(at, operator, left, right)
         } else {
             Term::Assign(at, updating, left, right)
@@ -205,10 +226,8 @@ impl Lowering<'_> {
         }
         let capture = self.capture(&mut indexing.expr, Usage::Viewed { written });
         let index = self.boxed(&mut indexing.index)?;
-        let (element, position) = (
-            self.slots.add(acc_link::Fact::Unused, |slot| quote!((&#slot).container_fact())),
-            self.slots.scalar(Ty::USIZE),
-        );
+        let (element, position) =
+            (self.slots.add(Fact::Unused, |slot| quote!((&#slot).container_fact())), self.slots.scalar(Ty::USIZE));
         self.views.push((element, capture));
         self.positions.push(position);
         if self.is_probe() {

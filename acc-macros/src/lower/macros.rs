@@ -24,6 +24,7 @@ impl Lowering<'_> {
         let name = name.trim_start_matches("std::").trim_start_matches("core::");
         let mut test: Expr = match (name.trim_start_matches("debug_"), arguments.as_slice()) {
             _ if self.outside.is_some_and(|outside| outside.defines_macro(name)) => return refuse(span, name),
+            _ if super::is_azip(call) => return self.azip(call),
             ("matches", _) => {
                 let split = |input: ParseStream| {
                     Ok((input.parse::<Expr>()?, input.parse::<Token![,]>()?, input.parse::<TokenStream>()?))
@@ -47,7 +48,7 @@ impl Lowering<'_> {
         let mut enabled = quote!(true);
         if name.starts_with("debug_") {
             enabled = quote!(::core::cfg!(debug_assertions));
-            let enabled = Term::Constant(site, self.slots.outer_constant(Ty::Bool, &enabled));
+            let enabled = Term::Constant(site, self.slots.outer_constant(Ty::Bool, quote!(&#enabled)));
             term = Term::If(at, Box::new(enabled), Box::new(term), Box::default());
         }
         Ok((term, Expr::Verbatim(quote!(if #enabled && !(#test) { #fault }))))

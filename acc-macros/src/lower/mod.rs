@@ -9,7 +9,9 @@ mod chain;
 mod control;
 mod expr;
 mod extreme;
+mod lanes;
 mod macros;
+mod ndarray;
 mod option;
 mod outer;
 mod pattern;
@@ -17,19 +19,20 @@ mod record;
 mod share;
 mod slot;
 
-pub use call::name_hash;
 pub use capture::{Captured, Outer, Outside, Usage, guess_from_type};
 pub use expr::literal;
+pub use lanes::next_key;
+pub use ndarray::{is_azip, is_slicing, starts_with_zip, zip_function};
 pub use outer::Rule;
 pub use record::describer;
-pub use slot::{Slots, slot_name};
+pub use slot::{Slots, is_traits_on_array, slot_name};
 
 use crate::directive::Table;
 use crate::source::{Name, position};
 use acc_analysis::Obstacle;
 use acc_ir::syntax::{Capture, Function, Local, Pattern, Target, Term};
 use acc_ir::{Pos, Ty};
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenStream};
 use syn::{Block, Expr, Pat};
 
 /// Keeps the recursion of every later stage within a thread's stack.
@@ -88,6 +91,8 @@ pub struct Lowering<'a> {
     targets: usize,
     can_return: bool,
     declares_items: bool,
+    /// The `use` items in scope that bring in variants.
+    imports: Vec<syn::ItemUse>,
     depth: usize,
 }
 
@@ -115,6 +120,7 @@ impl<'a> Lowering<'a> {
             targets: 0,
             can_return: outside.is_none(),
             declares_items: false,
+            imports: Vec::new(),
             depth: 0,
         }
     }
@@ -130,15 +136,18 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn routine(&mut self, name: &str, at: Pos, parameters: &mut [Pat], body: &mut Block) -> Lower<Function> {
-        let parameters = parameters.iter_mut().map(|pattern| self.pattern(pattern, false)).collect::<Lower<_>>()?;
-        let body = self.function_body(|lowering| lowering.block(body))?;
-        Ok(self.function(name, at, parameters, body))
+        let mut opening = TokenStream::new();
+        let parameters = parameters.iter_mut().map(|it| self.parameter(it, &mut opening)).collect::<Lower<_>>()?;
+        let term = self.function_body(|lowering| lowering.block(body))?;
+        body.stmts.insert(0, crate::expand::statement(opening));
+        Ok(self.function(name, at, parameters, term))
     }
 
     fn function(&self, name: &str, at: Pos, parameters: Vec<Pattern>, body: Term) -> Function {
         let capture = |it: &Captured| Capture { name: it.name.clone(), ty: it.slot, live_after: it.live_after };
         let captures = self.captures.iter().map(capture).collect();
-        Function { name: name.into(), at, captures, parameters, locals: self.locals.clone(), body }
+        let locals = self.locals.clone();
+        Function { name: name.into(), at, captures, parameters, changes_receiver: false, locals, body }
     }
 
     /// Lowers the body of a routine or closure. A `return` at its end is just its value.
@@ -157,9 +166,10 @@ impl<'a> Lowering<'a> {
 
     /// Runs `lower` in a scope of its own.
     fn scoped<T>(&mut self, lower: impl FnOnce(&mut Self) -> Lower<T>) -> Lower<T> {
-        let visible = self.visible.len();
+        let (visible, imports) = (self.visible.len(), self.imports.len());
         let result = lower(self);
         self.visible.truncate(visible);
+        self.imports.truncate(imports);
         result
     }
 

@@ -52,7 +52,8 @@ impl Lowering<'_> {
         Ok(Box::new(match condition {
             Expr::Let(test) => {
                 let value = Box::new(self.used(&mut test.expr, super::Usage::Argument)?);
-                Term::Matches(position(test.let_token.span), self.pattern(&mut test.pat, true)?, value)
+                let subject = self.subject(&mut test.expr, [&*test.pat]);
+                Term::Matches(position(test.let_token.span), self.pattern(&test.pat, &subject, true)?, value)
             }
             Expr::Binary(both) if matches!(both.op, BinOp::And(_)) && starts_with_let(&both.left) => Term::Lazy(
                 position(first_span(&both.op)),

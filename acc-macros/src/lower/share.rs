@@ -5,6 +5,7 @@ use super::{Lowering, Mode};
 use crate::source::{bare, bare_mut, hidden};
 use acc_ir::Pos;
 use acc_ir::syntax::Term;
+use proc_macro2::TokenStream;
 use quote::quote;
 use syn::Expr;
 
@@ -45,7 +46,7 @@ impl Lowering<'_> {
                 ("enumerate", [inner]) => {
                     let is_narrowed = self.narrow(&mut call.receiver, inner);
                     let own = &call.receiver;
-                    *items = Expr::Verbatim(quote!(#tile.numbered(#own)));
+                    *items = dispatched(own, quote!(numbered), quote!(#tile, |it| it.enumerate()));
                     return is_narrowed;
                 }
                 ("iter" | "iter_mut", [Term::Capture(capture)])
@@ -60,11 +61,11 @@ impl Lowering<'_> {
                 _ => {}
             }
         }
-        *items = Expr::Verbatim(quote!(#tile.part_of(#items)));
+        *items = dispatched(items, quote!(part_of), quote!(#tile));
         !maps(term)
     }
 
-    fn cut(&mut self, capture: usize, is_mutable: bool) -> proc_macro2::TokenStream {
+    fn cut(&mut self, capture: usize, is_mutable: bool) -> TokenStream {
         self.cuts.push(capture);
         let (slot, tile, width) = (slot_name(self.captures[capture].slot), hidden("tile", 0), hidden("width", 0));
         let method = if is_mutable { quote!(cut_mut) } else { quote!(cut) };
@@ -73,6 +74,17 @@ impl Lowering<'_> {
             (&#slot).#method(#tile, #capture, &#width)
         }))
     }
+}
+
+/// Calls a method of `Iterable` on what may be an iterator.
+pub fn dispatched(items: &Expr, method: TokenStream, arguments: TokenStream) -> Expr {
+    let all = hidden("all", 0);
+    Expr::Verbatim(quote!((match (#items) {
+        #all => {
+            use ::acc::__private::{Iterable as _, NoIterable as _};
+            (&::acc::__private::Slot::of(&#all)).#method(#all, #arguments)
+        }
+    })))
 }
 
 fn maps(chain: &Term) -> bool {

@@ -47,6 +47,21 @@ pub fn sequence_guess(element: Ty) -> Fact {
     Fact::Type(Type::guess(Shape::Sequence(sequence)))
 }
 
+/// A slot for what is behind the references in another.
+pub fn peeled(slot: impl ToTokens) -> TokenStream {
+    quote!((&(&#slot).peeled()).peeled())
+}
+
+/// Whether `len` or `is_empty` on the type in a slot is a user's trait's on a fixed-size array.
+pub fn is_traits_on_array(slot: TokenStream, method: &Ident) -> TokenStream {
+    let container = peeled(slot);
+    quote!({
+        use ::acc::__private::{ArrayLength as _, dispatch::*};
+        let __acc_type = #container;
+        !::acc::__private::is_intercepted(move || (&__acc_type).array_witness().#method())
+    })
+}
+
 /// Makes `expr` fill a slot with its type. The result is still a place, and dead code is not borrow-checked.
 pub fn observe(expr: &mut Expr, slot: usize) {
     let slot = slot_name(slot);
@@ -64,10 +79,16 @@ impl Slots {
         self.add(scalar_guess(guess), |slot| quote!(#slot.fact()))
     }
 
-    /// A slot for a scalar constant that is in scope outside the nest.
-    pub fn outer_constant(&mut self, guess: Ty, value: impl ToTokens) -> usize {
-        let ty = quote!(::acc::__private::Slot::of(&#value).fact());
-        self.derived(scalar_guess(guess), quote!(::acc::__private::constant(&#value, #ty)))
+    /// As `scalar`, for what may also be an enum.
+    pub fn sized(&mut self, guess: Ty) -> usize {
+        self.add(scalar_guess(guess), |slot| quote!((&#slot).sized_fact()))
+    }
+
+    /// A slot for a number or a variant, from a reference to it that can be written outside the nest.
+    pub fn outer_constant(&mut self, guess: Ty, reference: impl ToTokens) -> usize {
+        let value = hidden("value", 0);
+        let read = quote!(::acc::__private::constant(#value, (&::acc::__private::Slot::of(#value)).sized_fact()));
+        self.derived(scalar_guess(guess), quote!(match #reference { #value => #read }))
     }
 
     /// A slot whose fact follows from other slots, or needs none.
@@ -112,14 +133,18 @@ impl Slots {
         let anything = vec![quote!(::acc::__private::anything()); arguments];
         self.add(Fact::BuiltIn(true), |slot| {
             let intercepted =
-                |witness| quote!(::acc::__private::is_intercepted(|| { ::acc::__private::unreached(); (&#slot).#witness().#method(#(#anything),*) }));
+                |witness| quote!(::acc::__private::is_intercepted(|| { ::acc::__private::unreached(); #witness.#method(#(#anything),*) }));
             let test = match (kind, can_ask) {
                 (MethodKind::Numeric, false) => quote!((&#slot).is_primitive()),
                 (MethodKind::Numeric, true) => {
-                    let intercepted = intercepted(quote!(reference_witness));
+                    let intercepted = intercepted(quote!((&#slot).reference_witness()));
                     quote!((&#slot).is_primitive() || #intercepted)
                 }
-                (_, true) => intercepted(quote!(container_witness)),
+                (_, true) if method == "len" || method == "is_empty" => {
+                    let container = peeled(slot);
+                    intercepted(quote!((&#container).array_witness()))
+                }
+                (_, true) => intercepted(quote!((&#slot).container_witness())),
                 (_, false) => quote!(false),
             };
             quote!(::acc::__private::Fact::BuiltIn(#test))

@@ -56,8 +56,7 @@ impl Launch<'_> {
             location: &self.call.source.location,
             device,
             arrays: nest.arrays.iter().map(|array| &*array.name).zip(arrays).collect(),
-            // SAFETY: the captures are live.
-            scalars: unsafe { self.ready.results(self.call.captures) }.map(scalar).collect(),
+            scalars: self.ready.results(self.arguments).map(scalar).collect(),
             is_inexact,
             points: self.points(),
         }

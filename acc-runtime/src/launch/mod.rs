@@ -313,7 +313,7 @@ impl Launch<'_> {
         let after_plain = match (outcome, before) {
             (Outcome::Finished(values), None) => {
                 // SAFETY: the captures are live, and linking has checked that each result may be written.
-                unsafe { self.ready.results(call.captures).for_each(|(k, place)| values[k].write(place)) };
+                unsafe { self.ready.results(self.arguments).for_each(|(k, place)| values[k].write(place)) };
                 return Next::Done;
             }
             (Outcome::Finished(values), Some(before)) => Some(AfterPlain::Compare(self.rewind(before, values, device))),

@@ -39,6 +39,10 @@ impl Launch<'_> {
 
     fn launch_on(&self, resident: &mut Resident, bindings: &[Binding], may_swap: bool) -> Result<Outcome> {
         let ids = resident.admit(bindings)?;
+        // The uploads may have brought variants that the nest has not been tried on.
+        if self.ready.has_enums && !self.ready.trial.holds(&self.ready.linked, &self.arguments.inputs) {
+            return Ok(Outcome::Faulted { is_restored: true });
+        }
         if let Some((to, from)) = self.plan.copy.filter(|_| may_swap && self.is_exact_copy())
             && resident.try_swap(ids[to.0], ids[from.0], &bindings[to.0].footprint.writes)?
         {

@@ -8,20 +8,24 @@ mod record;
 mod resolution;
 mod routines;
 mod slot;
+mod variant;
 
 pub(crate) use container::{Container, describe};
-pub use resolution::{Intercepted, Owner, Witness, is_intercepted};
-pub use routines::{Described, Indexing, Key, Named, Registered, operands, overload, routine};
+pub use resolution::{ArrayLength, Intercepted, Owner, Witness, is_intercepted};
+pub use routines::{Arguments, Described, Indexing, Key, Named, Registered, operands, overload, routine};
 pub use slot::{Slot, constant, facts};
 
 /// Traits whose methods rustc picks by what it knows of a type. Each has a fallback, which takes one more `&`.
 pub mod dispatch {
     pub use super::container::{KnownCompound, KnownContainer, KnownPointer, NoContainer, NoSize, Reborrow};
     pub use super::record::{NoPeel, Peel};
+    pub use super::resolution::{ArrayWitness, NoArrayWitness};
     pub use super::resolution::{
         ConcreteNumber, ContainerWitness, NoConcreteNumber, NoContainerWitness, NoReferenceWitness, ReferenceWitness,
     };
     pub use super::routines::{GenericRoutine, NoGenericRoutine, NoUserIndex, UserIndex};
+    pub use super::slot::{KnownSize, NoKnownSize};
+    pub use super::variant::{Comparable, NoComparable};
 }
 
 /// Makes the code after it dead.

@@ -25,8 +25,32 @@ impl<T: ?Sized> Slot<T> {
         word == "Self" || path.rsplit("::").next() == Some(word)
     }
 
-    pub fn literal(self, word: &str) -> Fact {
-        if self.is_called(word) { Fact::Literal(self.outline()) } else { Fact::Unused }
+    /// A literal or a pattern. Unless it has a `..`, it names every field.
+    pub fn literal(self, word: &str, is_whole: bool) -> Fact {
+        match (self.is_called(word), is_whole) {
+            (true, true) => Fact::Literal(self.outline()),
+            (true, false) => self.fact(),
+            _ => Fact::Unused,
+        }
+    }
+
+    /// Whether this function is the constructor of a tuple struct, rather than of a variant or none at all.
+    fn constructs<R: ?Sized>(self, result: Slot<R>) -> bool {
+        self.name().strip_suffix("::{{constructor}}") == Some(result.name())
+    }
+
+    pub fn constructor<R: ?Sized>(self, result: Slot<R>) -> Fact {
+        if self.constructs(result) { result.fact() } else { Fact::Unused }
+    }
+
+    /// The only field of a newtype, which no code has to name since it fills the struct.
+    pub fn wrapped<R, F>(self, result: Slot<R>, _: Slot<F>) -> Fact {
+        match self.constructs(result) && size_of::<R>() == size_of::<F>() {
+            true => {
+                Fact::Field(Field { owner: result.id(), name: "0", ty: Slot::<F>::EMPTY.sized(), address: |it| it })
+            }
+            false => Fact::Unused,
+        }
     }
 
     pub fn literal_field<F, A: Fn(&T) -> *const F>(self, word: &str, name: &'static str, address: A) -> Fact {
@@ -72,7 +96,7 @@ macro_rules! tuples {
     )*};
 }
 
-tuples! { (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) }
+tuples! { (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4) (A 0, B 1, C 2, D 3, E 4, F 5) }
 
 #[cfg(feature = "ndarray")]
 impl<S: ndarray::Data + Unshared, D: ndarray::Dimension> Compound for ndarray::ArrayBase<S, D> {
@@ -81,10 +105,10 @@ impl<S: ndarray::Data + Unshared, D: ndarray::Dimension> Compound for ndarray::A
             // SAFETY: whoever calls this through `Grid::layout` passes the address of a live array.
             let array = unsafe { &*this.cast::<Self>() };
             let axes = std::array::from_fn(|k| array.shape().get(k).map_or((1, 0), |&len| (len, array.strides()[k])));
-            acc_link::GridLayout { origin: array.as_ptr().cast_mut().cast(), axes }
+            acc_link::GridLayout { origin: array.as_ptr().cast_mut().cast(), axes, rank: array.ndim() }
         };
         let element = || Slot::<S::Elem>::EMPTY.sized();
-        D::NDIM.map_or(Shape::Other, |rank| Shape::Grid(acc_link::Grid { element, rank, layout }))
+        Shape::Grid(acc_link::Grid { element, rank: D::NDIM, layout })
     }
 }
 

@@ -111,3 +111,43 @@ pub trait NoContainerWitness {
 }
 
 impl<T: ?Sized> NoContainerWitness for &Slot<T> {}
+
+/// A `Vec` has a `len` of its own, but an array reaches that of slices only after its traits have been tried.
+pub trait ArrayWitness<W> {
+    fn array_witness(&self) -> W {
+        anything()
+    }
+}
+
+impl<T, const N: usize> ArrayWitness<[T; N]> for Slot<[T; N]> {}
+
+pub trait NoArrayWitness {
+    fn array_witness(&self) -> Bystander {
+        Bystander
+    }
+}
+
+impl<T: ?Sized> NoArrayWitness for &Slot<T> {}
+
+/// Comes after any trait of the user's, and before the methods of slices.
+pub trait ArrayLength {
+    fn len(&mut self) -> Intercepted {
+        Intercepted
+    }
+
+    fn is_empty(&mut self) -> Intercepted {
+        Intercepted
+    }
+}
+
+impl<T, const N: usize> ArrayLength for [T; N] {}
+
+impl Bystander {
+    pub fn len(self) -> Intercepted {
+        Intercepted
+    }
+
+    pub fn is_empty(self) -> Intercepted {
+        Intercepted
+    }
+}

@@ -2,6 +2,7 @@
 
 use super::slot::conjure;
 use super::{Slot, anything};
+use acc_ir::Ty;
 use acc_ir::syntax::Function;
 use acc_link::{Callee, Fact, Operand, OperandKind, Routine};
 use std::any::{TypeId, type_name};
@@ -14,6 +15,12 @@ pub struct Registered {
     pub describe: Describe,
 }
 
+impl Registered {
+    pub const fn instance(entry: fn() -> Option<Registered>) -> Registered {
+        Registered { key: Key::Instance(entry), describe: || Err("generic `impl`") }
+    }
+}
+
 pub enum Key {
     /// Each function has a type of its own, whatever path or alias names it.
     Function(fn() -> TypeId),
@@ -21,14 +28,29 @@ pub enum Key {
     Operator(&'static str, fn() -> Vec<Operand>),
     /// A method of a type in another crate, which can be given no hidden method.
     Method(fn() -> TypeId, &'static str),
+    /// A method of a trait, with whether the type has one of its own by that name.
+    Trait(fn() -> TypeId, &'static str, fn() -> bool),
+    /// A generic routine has an entry for each instance that is likely, which is None if its bounds do not hold.
+    Instance(fn() -> Option<Registered>),
+}
+
+/// The arguments of a generic `impl`, for an expansion to test against its bounds.
+pub struct Arguments<T, const N: usize>(PhantomData<T>);
+
+impl<T, const N: usize> Arguments<T, N> {
+    pub const NEW: Self = Arguments(PhantomData);
 }
 
 inventory::collect!(Registered);
 
 fn find(test: &dyn Fn(&Key) -> bool) -> Option<Describe> {
-    let mut found = inventory::iter::<Registered>().filter(|routine| test(&routine.key));
+    let matching = |routine: &Registered| test(&routine.key).then_some(routine.describe);
+    let mut found = inventory::iter::<Registered>().filter_map(|routine| match routine.key {
+        Key::Instance(instance) => matching(&instance()?),
+        _ => matching(routine),
+    });
     // Operands of `usize` and `u64` look alike, so two operators can match.
-    found.next().filter(|_| found.next().is_none()).map(|routine| routine.describe)
+    found.next().filter(|_| found.next().is_none())
 }
 
 // These are not generic, so that the user's build does not compile them for each call.
@@ -37,12 +59,19 @@ fn function(wanted: TypeId) -> Option<Describe> {
     find(&|key| matches!(key, Key::Function(id) if id() == wanted))
 }
 
-fn callee(id: TypeId, name: &'static str) -> Fact {
-    Fact::Callee(function(id).map_or(Callee::Named(name), Callee::Routine))
+fn callee(generic: &[Option<Describe>], id: TypeId, name: &'static str) -> Fact {
+    Fact::Callee(
+        generic.iter().find_map(|lane| *lane).or_else(|| function(id)).map_or(Callee::Named(name), Callee::Routine),
+    )
 }
 
-fn method(hidden: Option<Describe>, id: TypeId, name: &str) -> Fact {
-    found(hidden.or_else(|| find(&|key| matches!(key, Key::Method(owner, it) if *it == name && owner() == id))))
+fn method(hidden: Option<Describe>, id: TypeId, name: &str, is_bound: bool) -> Fact {
+    let is_meant = |key: &Key| match key {
+        Key::Method(owner, it) => *it == name && owner() == id,
+        Key::Trait(owner, it, is_shadowed) => *it == name && owner() == id && (is_bound || !is_shadowed()),
+        _ => false,
+    };
+    found(hidden.or_else(|| find(&is_meant)))
 }
 
 pub fn overload(method: &str, operands: &[Operand]) -> Option<Describe> {
@@ -73,14 +102,20 @@ impl<T: ?Sized> Slot<T> {
         Named(self)
     }
 
+    /// Takes the generic routine that this function is, as each lane has answered.
+    pub fn callee(self, generic: &[Option<Describe>]) -> Fact {
+        callee(generic, self.id(), type_name::<T>())
+    }
+
     /// For a closure that is never called.
     pub fn borrowed<'a>(self) -> &'a T {
         anything()
     }
 
-    /// `describer` calls the hidden method, and its type says whether the receiver has one.
-    pub fn method<D: MaybeDescribed>(self, name: &str, _describer: impl FnOnce() -> D) -> Fact {
-        method(D::ROUTINE, self.id(), name)
+    /// `describer` calls the hidden method, and its type says whether the receiver has one. A number that
+    /// is not known to be one is a type parameter, which has only the methods of its bounds.
+    pub fn method<D: MaybeDescribed>(self, name: &str, is_primitive: bool, _describer: impl FnOnce() -> D) -> Fact {
+        method(D::ROUTINE, self.id(), name, !is_primitive && self.outline().scalar().is_some_and(|ty| ty != Ty::Bool))
     }
 
     pub fn indexed<const WRITES: bool, I>(self, _: Slot<I>) -> Indexed<T, I, WRITES> {
@@ -109,29 +144,27 @@ impl<F: Fn() -> Routine> MaybeDescribed for Described<F> {
     const ROUTINE: Option<Describe> = Some(|| unsafe { conjure::<F>() }());
 }
 
-/// A function, with the hash of the name by which it is called.
+/// A function, with a key made from the name by which it is called.
 pub struct Named<F: ?Sized, const NAME: u64>(Slot<F>);
 
 impl<F: ?Sized, const NAME: u64> Named<F, NAME> {
-    pub fn if_it_is<G>(&self, _function: &G, describe: Describe) -> Fact {
-        if typeid::of::<G>() == self.0.id() { found(Some(describe)) } else { NoGenericRoutine::callee(&self) }
+    pub fn if_it_is<G>(&self, _function: &G, describe: Describe) -> Option<Describe> {
+        (typeid::of::<G>() == self.0.id()).then_some(describe)
     }
 }
 
 /// `Marker` is a type of the routine's own crate, which lets that crate implement this.
 pub trait GenericRoutine<Marker> {
-    fn callee(&self) -> Fact;
+    fn generic_routine(&self) -> Option<Describe>;
 }
 
 pub trait NoGenericRoutine {
-    fn callee(&self) -> Fact;
-}
-
-impl<F: ?Sized, const NAME: u64> NoGenericRoutine for &Named<F, NAME> {
-    fn callee(&self) -> Fact {
-        callee(self.0.id(), type_name::<F>())
+    fn generic_routine(&self) -> Option<Describe> {
+        None
     }
 }
+
+impl<F: ?Sized, const NAME: u64> NoGenericRoutine for &Named<F, NAME> {}
 
 /// Implemented beside a routine's `Index<I>`, or its `IndexMut<I>` if `WRITES`.
 pub trait Indexing<const WRITES: bool, I> {

@@ -48,8 +48,18 @@ impl<T: ?Sized> Slot<T> {
         value
     }
 
+    /// As `typed`, for a constant in a pattern.
+    pub fn matched(self, value: &T) -> &T {
+        value
+    }
+
     /// In a probe, fills the slot with a named type.
     pub fn is<U: Same<T>>(self) {}
+
+    /// The slot of a part of a `T`, which the closure names and is never called for.
+    pub fn part<U: ?Sized>(self, _: impl FnOnce(&T) -> Slot<U>) -> Slot<U> {
+        Slot::EMPTY
+    }
 
     pub fn id(self) -> TypeId {
         typeid::of::<T>()
@@ -76,6 +86,7 @@ impl<T: ?Sized> Slot<T> {
             size: 0,
             shape: shape_of(self.id()),
             needs_drop: std::mem::needs_drop::<T>(),
+            tag: None,
         }
     }
 }
@@ -96,7 +107,7 @@ impl<T> Slot<T> {
     }
 
     pub(super) fn sized(self) -> Type {
-        Type { size: size_of::<T>(), ..self.outline() }
+        Type { size: size_of::<T>(), tag: super::variant::tag::<T>(), ..self.outline() }
     }
 
     /// In a probe, stands for the value of a variable that is declared without one.
@@ -105,8 +116,28 @@ impl<T> Slot<T> {
     }
 }
 
-/// The closure gives the constant's slot too, since a path such as `Option::None` has a type only where it is used.
-impl<T: ?Sized, F: Fn() -> (Fact, Slot<T>)> Slot<F> {
+pub trait KnownSize {
+    fn sized_fact(&self) -> Fact;
+}
+
+impl<T> KnownSize for Slot<T> {
+    fn sized_fact(&self) -> Fact {
+        Fact::Type(self.sized())
+    }
+}
+
+pub trait NoKnownSize {
+    fn sized_fact(&self) -> Fact;
+}
+
+impl<T: ?Sized> NoKnownSize for &Slot<T> {
+    fn sized_fact(&self) -> Fact {
+        self.fact()
+    }
+}
+
+/// The closure lends the constant's address, and gives the fact of its type. It gives its slot too, since a path such as `Option::None` has a type only where it is used.
+impl<T: ?Sized, F: Fn(&mut dyn FnMut(*const u8)) -> (Fact, Slot<T>)> Slot<F> {
     /// In a probe, fills the slot with a closure that reads a constant, and stands for that constant.
     pub fn remember<'a>(self, _: F, _: &T) -> &'a mut T {
         unreached()
@@ -118,29 +149,50 @@ impl<T: ?Sized, F: Fn() -> (Fact, Slot<T>)> Slot<F> {
             return Fact::Constant(Constant::Other("a variable from a macro"));
         }
         // SAFETY: a closure of no size has captured no data.
-        unsafe { conjure::<F>()().0 }
+        recall(|borrower| unsafe { conjure::<F>() }(borrower).0, |borrower| _ = unsafe { conjure::<F>() }(borrower))
     }
+}
+
+type Lender<R> = fn(&mut dyn FnMut(*const u8)) -> R;
+
+fn recall(describe: Lender<Fact>, lend: Lender<()>) -> Fact {
+    let Fact::Type(ty) = describe(&mut |_| {}) else { unreachable!("the closure describes a type") };
+    let mut value = Constant::Composite(ty, lend);
+    // SAFETY: the type is that of the constant, which is live while it is lent.
+    lend(&mut |address| unsafe { numbers(address, ty) }.into_iter().for_each(|found| value = found));
+    Fact::Constant(value)
 }
 
 pub trait Same<T: ?Sized> {}
 impl<T: ?Sized> Same<T> for T {}
 
-/// The value of a constant, given the fact of its type.
-pub fn constant<T: ?Sized>(value: &T, ty: Fact) -> Fact {
-    let address = std::ptr::from_ref(value).cast::<u8>();
-    Fact::Constant(match ty {
-        // SAFETY: the shape is that of `T`, whose value is at the address.
-        Fact::Type(Type { shape: Shape::Scalar(ty), .. }) => Constant::Scalar(unsafe { Value::read(ty, address) }),
-
-        Fact::Type(Type { shape: Shape::Sequence(sequence), .. }) if let Some(ty) = (sequence.element)().scalar() => {
+/// A number or a table of numbers.
+///
+/// # Safety
+/// The address is that of a value of the type.
+unsafe fn numbers(address: *const u8, ty: Type) -> Option<Constant> {
+    match ty.shape {
+        // SAFETY: the caller vouches for the value.
+        Shape::Scalar(ty) => Some(Constant::Scalar(unsafe { Value::read(ty, address) })),
+        Shape::Sequence(sequence) if let Some(ty) = (sequence.element)().scalar() => {
             // SAFETY: as above; the container's own function gives its elements.
-            Constant::Table(unsafe {
+            Some(Constant::Table(unsafe {
                 let (first, len) = (sequence.elements)(address);
                 (0..len).map(|k| Value::read(ty, first.add(k * ty.bytes()))).collect()
-            })
+            }))
         }
-        _ => Constant::Other(type_name::<T>()),
-    })
+        _ => None,
+    }
+}
+
+/// A number or a variant.
+pub fn constant<T: ?Sized>(value: &T, ty: Fact) -> Fact {
+    let (address, Fact::Type(ty)) = (std::ptr::from_ref(value).cast::<u8>(), ty) else { return Fact::Unused };
+    // SAFETY: the type is that of the value at the address.
+    let found = unsafe {
+        numbers(address, ty).or_else(|| ty.tag.map(|tag| Constant::Variant(tag, Value::read(tag.ty, address))))
+    };
+    Fact::Constant(found.unwrap_or(Constant::Other(ty.name)))
 }
 
 pub fn facts<const N: usize>(facts: [Fact; N]) -> Vec<Fact> {
