@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct LoopClauses {
     /// The loop must be parallel: a proven dependence is an error.
     pub parallel: bool,

@@ -1,7 +1,8 @@
 //! The untyped tree of a nest or a routine: all that a macro can see.
 //!
 //! What a macro cannot see (types, constants, callees) is a numbered [`Slot`], which the expansion has rustc fill.
-//! The tree is stored as text, because a string costs the user's build far less than static data or builder calls.
+//! The tree is stored as a byte string, which costs the user's build far less than static data or builder calls, and
+//! the first call far less than text.
 
 use crate::{LoopClauses, Op, Pos, Site, Ty};
 use serde::{Deserialize, Serialize};
@@ -30,20 +31,15 @@ pub struct Function {
 }
 
 impl Function {
-    pub fn to_text(&self) -> String {
-        format().to_string(self).expect("every tree has a text form")
+    pub fn encode(&self) -> Vec<u8> {
+        postcard::to_allocvec(self).expect("every tree can be encoded")
     }
 
     /// # Panics
-    /// If the text does not come from `to_text` of this version.
-    pub fn from_text(text: &str) -> Function {
-        format().from_str(text).expect("acc's macros and its run time have one version")
+    /// If the bytes do not come from `encode` of this version.
+    pub fn decode(bytes: &[u8]) -> Function {
+        postcard::from_bytes(bytes).expect("acc's macros and its run time have one version")
     }
-}
-
-fn format() -> ron::Options {
-    // The macro limits the depth.
-    ron::Options::default().without_recursion_limit()
 }
 
 /// A variable, or a field of one, such as `self.heat`.

@@ -81,9 +81,10 @@ impl Frame {
             && !self.is_active()
             && !report::is_recording()
             && !settings().info
-            && instance.ready.as_ref().is_ok_and(|ready| ready.small.as_ref().is_some_and(is_small))
+            && let Ok(ready) = &instance.ready
+            && ready.small.as_ref().is_some_and(is_small)
         {
-            return Next::Plain;
+            return ready.plain();
         }
         // SAFETY: the caller vouches for all that a call holds.
         unsafe { Call { frame: self, source: &nest.source, instance, choice, captures, facts, tiles }.run() }

@@ -19,6 +19,7 @@ mod reflect;
 mod report;
 mod residency;
 mod settings;
+mod stand_in;
 mod tile;
 mod total;
 
@@ -41,6 +42,7 @@ pub mod expansion {
     pub use crate::nest::{Location, Nest, Source, Use};
     pub use crate::reflect::*;
     pub use crate::residency::{Heir, is_standard_clone, is_standard_to_vec};
+    pub use crate::stand_in::{CopyNothing, CopyReference, CopyValue, StandIn};
     pub use crate::tile::{Cut, NoCut, Tile, Tiles, divisor, fault};
     pub use acc_link::{Fact, Routine};
     pub use inventory::submit;

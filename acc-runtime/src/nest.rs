@@ -3,7 +3,7 @@
 use crate::backends::KINDS;
 use crate::capture::Capture;
 use crate::census::{self, Trial};
-use crate::launch::{Kernels, Small, Variant};
+use crate::launch::{Kernels, Next, Small, Variant};
 use crate::lock;
 use crate::residency::Path;
 use acc_analysis::{Cost, Obstacle, Plan, Survey};
@@ -20,8 +20,8 @@ const REMEMBERED: usize = 16;
 /// A kernel hands back its results through a fixed number of slots.
 const MOST_CARRIED: usize = 30;
 
-/// A tree with a longer text than this may be deep enough to need a larger stack than the caller's.
-const LONG_TEXT: usize = 16 << 10;
+/// A tree of more bytes than this may be deep enough to need a larger stack than the caller's.
+const LARGE_TREE: usize = 2 << 10;
 
 pub struct Location {
     pub function: &'static str,
@@ -54,7 +54,7 @@ pub struct Use {
 
 pub struct Source {
     pub location: Location,
-    pub text: &'static str,
+    pub tree: &'static [u8],
     pub uses: &'static [Use],
     pub fast: bool,
     pub strict: bool,
@@ -98,6 +98,8 @@ pub struct Ready {
     pub paths_used: Vec<bool>,
     /// The user's own statements can run as tiles.
     pub can_tile: bool,
+    /// The plain loop can run on [copies](crate::stand_in) of its variables.
+    pub takes_copies: bool,
     pub small: Option<Small>,
     /// For each array, the path by which host code knows it.
     pub owners: Vec<OnceLock<Path>>,
@@ -153,7 +155,7 @@ impl Ready {
     pub fn new(source: &Source, captures: &[Capture], facts: &[Fact], is_ragged: bool) -> Result<Ready, Obstacle> {
         let captures: Vec<_> = captures.iter().map(|capture| (capture.address.addr(), capture.is_exclusive)).collect();
         let link = || Ready::link(source, &captures, facts, is_ragged);
-        if source.text.len() < LONG_TEXT {
+        if source.tree.len() < LARGE_TREE {
             return link();
         }
         std::thread::scope(|scope| match std::thread::Builder::new().stack_size(64 << 20).spawn_scoped(scope, link) {
@@ -164,7 +166,7 @@ impl Ready {
 
     /// Takes the address of each capture, and whether it is borrowed mutably.
     fn link(source: &Source, captures: &[(usize, bool)], facts: &[Fact], is_ragged: bool) -> Result<Ready, Obstacle> {
-        let function = Function::from_text(source.text);
+        let function = Function::decode(source.tree);
         let options = acc_link::Options {
             fast: source.fast,
             overflow_checks: source.overflow_checks,
@@ -192,6 +194,7 @@ impl Ready {
             tables: linked.arrays.iter().map(table).collect(),
             can_tile: source.view_indices.iter().all(|&slot| matches!(type_in(slot).shape, Shape::Scalar(Ty::USIZE))),
             paths_used: (0..linked.paths.len()).map(|path| is_used(&linked, path)).collect(),
+            takes_copies: false,
             small: None,
             owners: linked.arrays.iter().map(|_| OnceLock::new()).collect(),
             kernels: Kernels::default(),
@@ -219,6 +222,8 @@ impl Ready {
         };
         ready.can_tile &= source.uses.iter().zip(&ready.types).all(is_usable)
             && (0..ready.written.len()).all(|array| !ready.written[array] || ready.is_shared_out(source, array));
+        ready.can_tile &= ready.has_faithful_copies();
+        ready.takes_copies = ready.can_run_on_copies(source, &exclusive);
         if let Some(obstacle) = ready.limit_exceeded(&function, source, &exclusive) {
             ready.plans = Err(obstacle);
         }
@@ -226,6 +231,11 @@ impl Ready {
             ready.small = Small::of(&ready.linked, &ready.types, &ready.cost);
         }
         Ok(ready)
+    }
+
+    #[inline]
+    pub fn plain(&self) -> Next {
+        if self.takes_copies { Next::PlainOnCopies } else { Next::Plain }
     }
 
     /// Whether tiles can write this array without two of them borrowing one thing.

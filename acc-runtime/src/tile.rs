@@ -40,6 +40,9 @@ impl Tile<'_> {
         self.is_checked
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn address(&self, capture: usize) -> *mut u8 { self.handles[capture].address }
+
     /// The elements that the tile's iterations take from an array, at `width` for each.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn stretch<E, W>(&self, capture: usize, width: &W) -> *mut [E] {
@@ -130,11 +133,11 @@ fn integer<T>(bits: u64) -> T {
 
 impl<T> Slot<T> {
     /// # Safety
-    /// `T` is the type of the capture, and needs no drop.
+    /// The value is live, and needs no drop.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub unsafe fn copy(self, tile: &Tile, capture: usize) -> T {
-        // SAFETY: the caller vouches for the type, and nothing writes a capture while tiles run.
-        unsafe { tile.handles[capture].address.cast::<T>().read_unaligned() }
+    pub unsafe fn copy(self, value: *mut T) -> T {
+        // SAFETY: the caller vouches for the value.
+        unsafe { value.read_unaligned() }
     }
 
     /// The tile's values of the loop variable.
@@ -170,10 +173,10 @@ impl<T> Slot<T> {
 
 impl<T: ?Sized> Slot<T> {
     /// # Safety
-    /// `T` is the type of the capture, which no other tile changes.
+    /// The value outlives the pointer, and no other tile changes it.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub unsafe fn pointer(self, tile: &Tile, capture: usize) -> Pointer<T> {
-        Pointer(thin(tile.handles[capture].address))
+    pub unsafe fn pointer(self, value: *mut T) -> Pointer<T> {
+        Pointer(value)
     }
 
     /// # Safety

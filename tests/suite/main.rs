@@ -9,6 +9,7 @@ mod all_pairs;
 mod bodies;
 mod calls;
 mod chains;
+mod copies;
 mod copy_back;
 mod data;
 mod derefs;

@@ -3,6 +3,7 @@
 pub mod block;
 pub mod chain;
 mod instances;
+pub mod copies;
 pub mod item;
 pub mod nest;
 mod own;

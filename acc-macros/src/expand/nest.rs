@@ -1,6 +1,6 @@
 //! The code that stands in place of a nest.
 
-use super::{frame, unlinted};
+use super::{copies, frame, unlinted};
 use crate::directive::{Erase, Table};
 use crate::lower::{Captured, Lowering, Mode, Outside, Usage, slot_name};
 use crate::source::{hidden, position, variable_and_fields};
@@ -49,7 +49,11 @@ impl Offload {
         let Offload { fast, strict, can_split, .. } = self;
         let Verdict { lowering, function, .. } = verdict;
         let (frame, choice, unlinted) = (frame(), hidden("choice", 0), unlinted());
-        let (slots, facts, text) = (lowering.slots.declarations(), lowering.slots.facts(), function.to_text());
+        let (slots, facts, text) = (
+            lowering.slots.declarations(),
+            lowering.slots.facts(),
+            proc_macro2::Literal::byte_string(&function.encode()),
+        );
         let location = location(&function.name, self.span);
         let mut probe = verdict.probe.clone();
         Erase.visit_expr_mut(&mut probe);
@@ -84,7 +88,7 @@ impl Offload {
         quote!({
             static __ACC_NEST: ::acc::__private::Nest = ::acc::__private::Nest::new(::acc::__private::Source {
                 location: #location,
-                text: #text,
+                tree: #text,
                 uses: &[#(#uses),*],
                 fast: #fast,
                 strict: #strict,
@@ -161,9 +165,8 @@ fn tile_body(
     let (tile, checked) = (hidden("tile", 0), hidden("checked", 0));
     let locals =
         captures.iter().enumerate().filter(|(_, captured)| !captured.is_only_viewed()).map(|(number, captured)| {
-            let (name, slot) = (hidden("capture", number), slot_name(captured.slot));
-            let method = if captured.is_copied() { quote!(copy) } else { quote!(pointer) };
-            quote!(let mut #name = unsafe { #slot.#method(#tile, #number) };)
+            let slot = slot_name(captured.slot);
+            copies::declare(captured, number, &hidden("capture", number), quote!(#slot), quote!(#tile.address(#number)))
         });
     let views = lowering.views.iter().map(|&(element, capture)| {
         let (name, slot) = (hidden("view", element), slot_name(element));
@@ -198,7 +201,7 @@ fn tile_body(
 
 pub fn expand(
     launch: TokenStream,
-    plain: &Expr,
+    (plain, on_copies): (&Expr, Option<TokenStream>),
     unlinked: &[Stmt],
     rebound: &[Stmt],
     split: Option<TokenStream>,
@@ -207,13 +210,13 @@ pub fn expand(
     let (value, mut macros) = (hidden("value", 0), HasMacro(false));
     // The message of a panic is not lowered, so it can name arrays that the nest does not capture.
     macros.visit_expr(plain);
-    let has_message = macros.0;
+    let (has_message, on_copies) = (macros.0, on_copies.into_iter());
     Expr::Verbatim(quote!(match #launch {
-        #next @ (::acc::__private::Next::Plain | ::acc::__private::Next::Unlinked) => {
+        #next @ (::acc::__private::Next::Plain | ::acc::__private::Next::PlainOnCopies | ::acc::__private::Next::Unlinked) => {
             if #has_message || ::core::matches!(#next, ::acc::__private::Next::Unlinked) { #(#unlinked)* }
             #(#rebound)*
             // A user's own `fill` may have a value.
-            let #value = { #plain };
+            let #value = #(if let ::acc::__private::Next::PlainOnCopies = #next { #on_copies } else)* { #plain };
             #frame.ran_plain();
             #value
         }

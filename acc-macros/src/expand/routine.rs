@@ -259,7 +259,11 @@ impl Routine<'_> {
             _ => false,
         });
         Erase.visit_block_mut(&mut body);
-        let (slots, facts, text) = (lowering.slots.declarations(), lowering.slots.facts(), function.to_text());
+        let (slots, facts, text) = (
+            lowering.slots.declarations(),
+            lowering.slots.facts(),
+            proc_macro2::Literal::byte_string(&function.encode()),
+        );
         let output = has_output.then_some(&self.signature.output);
         Ok(quote! {
             #slots

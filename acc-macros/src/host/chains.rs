@@ -144,7 +144,7 @@ impl Walker<'_> {
             _ => self.launch(&chain.nest(), span, true),
         };
         match launch {
-            Ok((launch, _)) => {
+            Ok((launch, ..)) => {
                 let before = chain.start.as_mut().map(|start| self.prepare(span, true, |it| it.value(start)).0);
                 let (unlinked, rebound) =
                     self.quietly(|walker| walker.fallback(span, &mut Expr::MethodCall(chain.plain.clone())));

@@ -3,6 +3,7 @@
 use super::Walker;
 use crate::directive::{Erase, Table};
 use crate::errors::Misuse;
+use crate::expand::copies::Copies;
 use crate::expand::nest::{self, Offload};
 use crate::expand::{frame, statement};
 use crate::lower::{Captured, literal};
@@ -114,13 +115,13 @@ impl Walker<'_> {
         is_loop && self.context.offloads && !self.context.on_host && self.offload(expr, span, true).is_ok()
     }
 
-    /// The expression that launches a nest, and whether the launch may ask for the nest to be split.
+    /// The expression that launches a nest, whether the launch may ask for it to be split, and its private copies.
     pub(super) fn launch(
         &mut self,
         expr: &Expr,
         span: Span,
         walks_an_array: bool,
-    ) -> Result<(TokenStream, bool), Obstacle> {
+    ) -> Result<(TokenStream, bool, Option<Copies>), Obstacle> {
         let (at, table) = (position(span), self.table);
         let variables = std::mem::take(&mut self.variables);
         let around = variables.around(expr.to_token_stream());
@@ -155,6 +156,7 @@ impl Walker<'_> {
             Ok((
                 if self.is_scouting { quote!() } else { offload.launch(&verdict, &plan, expr, table, &around) },
                 can_split,
+                Copies::of(expr, &verdict.lowering.captures, &around),
             ))
         });
         self.variables = variables;
@@ -162,7 +164,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn offload(&mut self, expr: &mut Expr, span: Span, walks_an_array: bool) -> Result<(), Obstacle> {
-        let (launch, can_split) = self.launch(expr, span, walks_an_array)?;
+        let (launch, can_split, copies) = self.launch(expr, span, walks_an_array)?;
         let mut inside = Marks(Vec::new());
         inside.visit_expr(expr);
         self.reached.extend(inside.0);
@@ -176,7 +178,7 @@ impl Walker<'_> {
         Erase.visit_expr_mut(expr);
         // If the nest does not link, only its text tells what it can reach.
         let (unlinked, rebound) = self.quietly(|walker| walker.fallback(span, expr));
-        *expr = nest::expand(launch, expr, &unlinked, &rebound, split);
+        *expr = nest::expand(launch, (expr, copies.map(|copies| copies.around(expr))), &unlinked, &rebound, split);
         self.nests = (self.nests.0 + 1, self.nests.1 + 1);
         Ok(())
     }

@@ -9,6 +9,7 @@ use crate::frame::Frame;
 use crate::residency::Held;
 use crate::{Device, lock};
 use acc_device::Error;
+use std::cell::Cell;
 use std::fmt::Arguments;
 use std::sync::{Mutex, Once};
 
@@ -37,6 +38,18 @@ const SATURATING_CORES: f64 = 6.0;
 
 /// What earlier regions would have saved after their own transfers. It goes towards starting CUDA.
 static SAVINGS: Mutex<f64> = Mutex::new(0.0);
+
+/// Starting the pool and surveying a nest take as long as about this many operations.
+const START_UP_WORK: f64 = 8e6;
+
+/// Whether this much work is better left to the plain loop. So is all work until it adds up to the cost of starting.
+pub fn is_too_little(work: f64) -> bool {
+    thread_local!(static SO_FAR: Cell<f64> = const { Cell::new(0.0) });
+    work < LEAST_WORK || {
+        SO_FAR.set(SO_FAR.get() + work);
+        SO_FAR.get() < START_UP_WORK
+    }
+}
 
 /// Says why once, and keeps this call of the region on the host.
 pub fn give_up_on_gpu(frame: &Frame, why: Arguments) {

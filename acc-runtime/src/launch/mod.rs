@@ -34,6 +34,8 @@ pub enum Next {
     Done,
     /// Run the plain loop. Its arrays are current.
     Plain,
+    /// The same, and it may go through copies of its variables.
+    PlainOnCopies,
     /// Run the plain loop, after making current whatever its text can reach.
     Unlinked,
     /// Run the outermost loop on the host, and those inside it as nests.
@@ -133,7 +135,7 @@ impl Call<'_> {
         };
         let work = ready.cost.work(&arguments.inputs);
         if self.choice.device == Device::Auto
-            && work < cost::LEAST_WORK
+            && cost::is_too_little(work)
             && !self.frame.is_active()
             && !arguments.replicas().any(|(_, replica)| replica.is_present())
         {
@@ -224,7 +226,9 @@ impl Call<'_> {
         if self.frame.is_active() {
             self.bring_home(ready, arguments);
         }
-        Next::Plain
+        // A debugger should find the user's own variables.
+        let is_debugged = self.source.overflow_checks && self.choice.device == Device::Seq;
+        if is_debugged { Next::Plain } else { ready.plain() }
     }
 
     /// Makes the nest's arrays current on the host, which is about to run it.

@@ -78,8 +78,8 @@ pub fn overload(method: &str, operands: &[Operand]) -> Option<Describe> {
     find(&|key| matches!(key, Key::Operator(name, signature) if *name == method && signature() == operands))
 }
 
-pub fn routine(text: &str, facts: Vec<Fact>) -> Routine {
-    Ok((Function::from_text(text), facts))
+pub fn routine(tree: &[u8], facts: Vec<Fact>) -> Routine {
+    Ok((Function::decode(tree), facts))
 }
 
 pub fn operands<const N: usize>(operands: [Operand; N]) -> Vec<Operand> {

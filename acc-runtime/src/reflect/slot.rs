@@ -37,6 +37,11 @@ impl<T: ?Sized> Slot<T> {
         Self::EMPTY
     }
 
+    #[inline(always)]
+    pub fn at(_: *const T) -> Self {
+        Self::EMPTY
+    }
+
     /// In a probe, fills the slot with the type of a place, and stands for that place.
     pub fn see<'a>(self, _: &T) -> &'a mut T {
         unreached()
