@@ -41,7 +41,9 @@ impl Tile<'_> {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn address(&self, capture: usize) -> *mut u8 { self.handles[capture].address }
+    pub fn address(&self, capture: usize) -> *mut u8 {
+        self.handles[capture].address
+    }
 
     /// The elements that the tile's iterations take from an array, at `width` for each.
     #[cfg_attr(not(debug_assertions), inline(always))]

@@ -2,8 +2,8 @@
 
 pub mod block;
 pub mod chain;
-mod instances;
 pub mod copies;
+mod instances;
 pub mod item;
 pub mod nest;
 mod own;
