@@ -222,7 +222,15 @@ impl Ready {
         };
         ready.can_tile &= source.uses.iter().zip(&ready.types).all(is_usable)
             && (0..ready.written.len()).all(|array| !ready.written[array] || ready.is_shared_out(source, array));
-        ready.can_tile &= ready.has_faithful_copies();
+        // A routine that is given the whole struct would not see the tile's own copy of a field.
+        let is_part = |k: usize| {
+            let name = &function.captures[ready.carrier(k)].name;
+            function
+                .captures
+                .iter()
+                .any(|whole| name.strip_prefix(&whole.name).is_some_and(|rest| rest.starts_with('.')))
+        };
+        ready.can_tile &= ready.has_faithful_copies() && !(0..ready.linked.nest.carried.len()).any(is_part);
         ready.takes_copies = ready.can_run_on_copies(source, &exclusive);
         if let Some(obstacle) = ready.limit_exceeded(&function, source, &exclusive) {
             ready.plans = Err(obstacle);

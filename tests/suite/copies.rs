@@ -88,6 +88,6 @@ fn assigned_variables_come_back() {
 #[test]
 fn a_panic_keeps_its_column() {
     let on = |device| panic_of(|| acc::on(device, || shifted(&mut [0; 3], integers(3, 1), 1, &mut 0)));
-    assert!(on(Device::Auto).unwrap().contains(":16:"));
-    assert_eq!(on(Device::Auto), on(Device::Emu));
+    assert!(on(Device::Auto).unwrap().contains(":21:"));
+    assert_eq!(on(Device::Auto), on(Device::Seq));
 }
