@@ -71,6 +71,7 @@ macro_rules! complex {
                 "add" real_add(a: R, b: C) = (a + b.re, b.im);
                 "sub" real_sub(a: R, b: C) = (a - b.re, 0.0 - b.im);
                 "mul" real_mul(a: R, b: C) = (a * b.re, a * b.im);
+                "div" real_div(a: R, b: C) = (a * b.re / norm_sqr(b), 0.0 - a * b.im / norm_sqr(b));
             }
 
             #[acc::routine]
@@ -78,7 +79,39 @@ macro_rules! complex {
                 Complex { re: -a.re, im: -a.im }
             }
 
+            #[acc::routine]
+            fn equal(a: &C, b: &C) -> bool {
+                a.re == b.re && a.im == b.im
+            }
+
+            #[acc::routine]
+            fn unequal(a: &C, b: &C) -> bool {
+                !equal(a, b)
+            }
+
+            operator!("==" equal (C, C));
+            operator!("!=" unequal (C, C));
+
+            #[acc::routine]
+            fn zero() -> C {
+                Complex { re: 0.0, im: 0.0 }
+            }
+
+            #[acc::routine]
+            fn one() -> C {
+                Complex { re: 1.0, im: 0.0 }
+            }
+
+            #[acc::routine]
+            fn real(re: R) -> C {
+                Complex { re, im: 0.0 }
+            }
+
             stands_for! {
+                zero: Key::Operator("sum", || operands([Slot::<C>::EMPTY.operand(false)]));
+                one: Key::Operator("product", || operands([Slot::<C>::EMPTY.operand(false)]));
+                zero: Key::Function(|| Slot::of(&C::default).id());
+                real: Key::Function(|| Slot::of(&<C as From<R>>::from).id());
                 neg: Key::Operator("neg", || operands([Slot::<C>::EMPTY.operand(false)]));
                 neg: Key::Operator("neg", || operands([Slot::<C>::EMPTY.operand(true)]));
             }
@@ -94,6 +127,59 @@ macro_rules! complex {
                 conj(a: &C) -> C { Complex { re: a.re, im: -a.im } }
                 scale(a: &C, by: R) -> C { mul_real(a, &by) }
                 unscale(a: &C, by: R) -> C { div_real(a, &by) }
+                l1_norm(a: &C) -> R { a.re.abs() + a.im.abs() }
+                to_polar(a: &C) -> (R, R) { (norm(a), arg(a)) }
+                is_nan(a: &C) -> bool { a.re.is_nan() || a.im.is_nan() }
+                is_finite(a: &C) -> bool { a.re.is_finite() && a.im.is_finite() }
+                inv(a: &C) -> C { Complex { re: a.re / norm_sqr(a), im: -a.im / norm_sqr(a) } }
+                ln(a: &C) -> C { Complex { re: norm(a).ln(), im: arg(a) } }
+                sin(a: &C) -> C { Complex { re: a.re.sin() * a.im.cosh(), im: a.re.cos() * a.im.sinh() } }
+                cos(a: &C) -> C { Complex { re: a.re.cos() * a.im.cosh(), im: -a.re.sin() * a.im.sinh() } }
+                powf(a: &C, power: R) -> C {
+                    if power == 0.0 { one() } else { from_polar(norm(a).powf(power), arg(a) * power) }
+                }
+                exp(a: &C) -> C {
+                    // Where a product below would be a NaN that has a better value.
+                    if a.re == R::NEG_INFINITY && !a.im.is_finite() {
+                        zero()
+                    } else if a.re == R::INFINITY && !a.im.is_finite() {
+                        Complex { re: a.re, im: R::NAN }
+                    } else if a.im == 0.0 && (a.re == R::INFINITY || a.re.is_nan()) {
+                        *a
+                    } else {
+                        from_polar(a.re.exp(), a.im)
+                    }
+                }
+                sqrt(a: &C) -> C {
+                    // On the axes the root is exact.
+                    if a.im == 0.0 && a.re.is_sign_positive() {
+                        Complex { re: a.re.sqrt(), im: a.im }
+                    } else if a.im == 0.0 {
+                        Complex { re: 0.0, im: (-a.re).sqrt().copysign(a.im) }
+                    } else if a.re == 0.0 {
+                        let side = (a.im.abs() / 2.0).sqrt();
+                        Complex { re: side, im: side.copysign(a.im) }
+                    } else {
+                        from_polar(norm(a).sqrt(), arg(a) / 2.0)
+                    }
+                }
+                powu(a: &C, power: u32) -> C {
+                    let (mut square, mut result) = (*a, one());
+                    for bit in 0..u32::BITS - power.leading_zeros() {
+                        if bit > 0 {
+                            square = mul(&square, &square);
+                        }
+                        if power >> bit & 1 == 1 {
+                            // A product with one would lose infinities and the signs of zeros.
+                            result = if bit == power.trailing_zeros() { square } else { mul(&result, &square) };
+                        }
+                    }
+                    result
+                }
+                powi(a: &C, power: i32) -> C {
+                    let base = if power < 0 { inv(a) } else { *a };
+                    powu(&base, power.unsigned_abs())
+                }
             }
         }
     };

@@ -15,6 +15,11 @@ impl Linker<'_> {
         if let Some(result) = self.overloaded(at, crate::overload::trait_method(operator), operands) {
             return result;
         }
+        if matches!(operator, Operator::Eq | Operator::Ne | Operator::Lt | Operator::Le | Operator::Gt | Operator::Ge)
+            && let Some(verdict) = self.compare_parts(at, operator, operands)
+        {
+            return verdict.map(Sym::from);
+        }
         let [left, right] = [0, 1].map(|k| self.scalar(at, operands[k].clone()));
         Ok(self.operate(at, operator, left?, right?).into())
     }

@@ -7,9 +7,10 @@ use crate::grid::{Lockstep, ZIP};
 use crate::iterate::Iter;
 use crate::methods::{MethodKind, method_kind};
 use crate::symbolic::Sym;
+use crate::term::LARGEST_LOCAL_ARRAY;
 use acc_analysis::Obstacle;
 use acc_ir::syntax::{Pattern, Slot, Term};
-use acc_ir::{Op, Pos, Site, Ty};
+use acc_ir::{Expr, Op, Pos, Site, Ty, Value};
 
 /// Deeper than any routine that is not recursive.
 const DEEPEST_CALL: usize = 24;
@@ -69,6 +70,14 @@ impl Linker<'_> {
             (Some(Standard::Zip { is_indexed }), _) => self.zipped(at, is_indexed, arguments),
             (Some(Standard::Method(name)), _) => self.numeric(at, name, arguments),
             (Some(Standard::Convert(op)), [value]) => Ok(self.scalar(at, value.clone())?.unary(op).into()),
+            (Some(Standard::Narrow(ty)), [value]) => Ok(self.narrowed(self.scalar(at, value.clone())?, ty)),
+            (Some(Standard::Number(ty, n)), []) => Ok(Expr::int(ty, n).into()),
+            (Some(Standard::FromFn(len @ ..=LARGEST_LOCAL_ARRAY)), [function]) => {
+                let element = |linker: &mut Self, &k: &usize| {
+                    linker.call(at, function.clone(), vec![Expr::from(Value::usize(k)).into()])
+                };
+                self.in_order(&Vec::from_iter(0..len), element).map(Sym::Aggregate)
+            }
             (Some(Standard::Swap), [Sym::Reference(a), Sym::Reference(b)]) => {
                 let [a, b] = [a, b].map(|place| (**place).clone());
                 self.assign(at, &Sym::Aggregate(vec![a.clone(), b.clone()]), Sym::Aggregate(vec![b, a]))
@@ -130,8 +139,21 @@ impl Linker<'_> {
                 self.length(*at, &whole).map(Sym::from)
             }
             _ if self.options.is_guessing => Ok(self.unlinked(site, [vec![receiver], rest].concat())),
-            _ => self.unknown_call(*at, name),
+            (_, receiver, _) => self.unknown_method(*at, name, &receiver),
         }
+    }
+
+    /// A routine is no fix for a method of someone else's type.
+    pub fn unknown_method<T>(&self, at: Pos, name: &str, receiver: &Sym) -> Linking<T> {
+        let (owner, fix) = match receiver {
+            _ if self.options.is_guessing => return self.unknown_call(at, name),
+            Sym::Iter(_) | Sym::Range(_) | Sym::Lanes(_) => ("an iterator", "write a `for` loop"),
+            Sym::Slice(_) | Sym::Aggregate(_) => ("a slice, an array or a tuple", "work on its elements by index"),
+            Sym::Grid(_) => ("an `ndarray`", "use `iter`, `Zip` or indices"),
+            Sym::Optional { .. } => ("an `Option`", "use `match`"),
+            _ => return self.unknown_call(at, name),
+        };
+        self.refuse(at, format!("`{name}` on {owner}"), fix)
     }
 }
 
@@ -149,8 +171,16 @@ fn is_traversal(name: &str, arguments: &[Sym]) -> bool {
 enum Standard<'a> {
     Method(&'a str),
     Convert(Op),
+    /// `try_from`
+    Narrow(Ty),
+    /// `default`, and `zero` and `one` of `num_traits`.
+    Number(Ty, i128),
+    /// `array::from_fn`, with the length.
+    FromFn(usize),
     Swap,
-    Zip { is_indexed: bool },
+    Zip {
+        is_indexed: bool,
+    },
 }
 
 impl Standard<'_> {
@@ -169,10 +199,17 @@ impl Standard<'_> {
                 // Of two `&mut`, the result is a place, not a number.
                 ("cmp", "min" | "max") if !item.contains("&mut") => return Some(Standard::Method(name)),
                 ("mem", "swap") => return Some(Standard::Swap),
+                ("array", "from_fn") => return second_argument(item)?.parse().ok().map(Standard::FromFn),
                 _ => {}
             }
         }
         let (owner, name) = path.rsplit_once(">::")?;
+        if let Some((ty, "Zero" | "One")) =
+            owner.strip_prefix('<').and_then(|it| it.split_once(" as num_traits::identities::"))
+        {
+            let number = ["zero", "one"].iter().position(|it| *it == name)?;
+            return Some(Standard::Number(Ty::from_name(ty)?, number as i128));
+        }
         let (ty, is_trait) = match (owner.strip_prefix('<'), owner.rsplit_once("<impl ")) {
             (Some(qualified), _) => (qualified.split_once(" as core::")?.0, true),
             (_, Some((_, header))) if inside.is_some() => {
@@ -183,11 +220,23 @@ impl Standard<'_> {
         let ty = Ty::from_name(ty)?;
         match name {
             "from" if is_trait => Some(Standard::Convert(Op::Cast(ty))),
+            "try_from" if is_trait && ty.is_integer() => Some(Standard::Narrow(ty)),
+            "default" if is_trait => Some(Standard::Number(ty, 0)),
             "from_bits" => Some(Standard::Convert(Op::Bitcast(ty))),
-            _ if method_kind(name) == Some(MethodKind::Numeric) => Some(Standard::Method(name)),
+            _ if name == "total_cmp" || method_kind(name) == Some(MethodKind::Numeric) => Some(Standard::Method(name)),
             _ => None,
         }
     }
+}
+
+/// From `name<first, second, ..>`.
+fn second_argument(item: &str) -> Option<&str> {
+    let mut depth = 0;
+    let mut arguments = item.split(|c| {
+        depth += i32::from("<([".contains(c)) - i32::from(">)]".contains(c));
+        c == ',' && depth == 1
+    });
+    arguments.nth(1).map(str::trim)
 }
 
 #[cfg(test)]

@@ -10,8 +10,10 @@ use acc_ir::{Check, Expr, ExprKind, Label, Op, Pos, Stmt, Value};
 pub enum Destination {
     After(Target),
     NextIteration(Target),
-    /// Out of `any` or `all`.
+    /// Out of `any`, `find` and their kin.
     AfterSearch,
+    /// Out of the loop over the `take_while` with this number.
+    Exhausted(usize),
     Caller,
 }
 

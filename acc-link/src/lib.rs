@@ -8,6 +8,7 @@
 mod arithmetic;
 mod call;
 mod catalogue;
+mod compare;
 mod constant;
 mod control;
 mod emit;
@@ -29,7 +30,7 @@ mod variant;
 pub use fact::*;
 pub use grid::IN_PLACE;
 pub use host::DEEPEST_COLUMN;
-pub use iterate::{ADAPTORS, CONSUMERS};
+pub use iterate::{ADAPTORS, CONSUMERS, SEARCHES};
 pub use methods::{MethodKind, OPTION, lends_mutably, method_kind, reads_slice};
 pub use path::{Measure, Path, Step};
 pub use variant::{Comparison, Enums};

@@ -6,7 +6,7 @@ use crate::{Callee, Fact, Field, Operand, OperandKind};
 use acc_ir::syntax::{Operator, Slot, Term};
 use acc_ir::{Pos, Site};
 
-/// The method of an operator's trait.
+/// The method of an operator's trait. A comparison, which is usually derived, goes by its symbol.
 pub fn trait_method(operator: Operator) -> &'static str {
     use Operator::*;
     match operator {
@@ -20,7 +20,12 @@ pub fn trait_method(operator: Operator) -> &'static str {
         Xor => "bitxor",
         Shl => "shl",
         Shr => "shr",
-        Eq | Ne | Lt | Le | Gt | Ge => "a comparison",
+        Eq => "==",
+        Ne => "!=",
+        Lt => "<",
+        Le => "<=",
+        Gt => ">",
+        Ge => ">=",
     }
 }
 
@@ -94,7 +99,9 @@ impl Linker<'_> {
             ),
             None => {
                 let fix = match method {
-                    "a comparison" => "compare numbers, or field-less enums by `==` or `match`",
+                    _ if method.starts_with(['=', '!', '<', '>']) => {
+                        "compare its fields, or a field-less enum by `==`, `match` or `as`"
+                    }
                     _ => "put `#[acc::routine]` on the operator's `impl`",
                 };
                 self.refuse(at, format!("`{method}` on `{record}`"), fix)

@@ -68,11 +68,15 @@ impl Linker<'_> {
     }
 
     /// The parts of a tuple or array; as references if the value is one, which is Rust's rule.
-    fn parts(&mut self, at: Pos, value: Sym, count: usize) -> Linking<Vec<Sym>> {
+    pub fn parts(&mut self, at: Pos, value: Sym, count: usize) -> Linking<Vec<Sym>> {
         match value {
             Sym::Aggregate(parts) if parts.len() == count => Ok(parts),
             Sym::Reference(target) => {
                 Ok(self.parts(at, target.peeled(), count)?.into_iter().map(Sym::reference).collect())
+            }
+            // The length of an array may have been guessed.
+            Sym::Aggregate(parts) if self.options.is_guessing && !parts.is_empty() => {
+                Ok(parts.into_iter().cycle().take(count).collect())
             }
             Sym::Scalar(whole) if self.options.is_guessing => Ok((0..count)
                 .map(|k| self.guess_field(&Site { at, text: k.to_string() }, &k.to_string(), whole.clone()))

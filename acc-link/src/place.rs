@@ -196,6 +196,9 @@ impl Linker<'_> {
         if let (Sym::Scalar(_), Sym::Aggregate(_), true) = (place, &value, self.options.is_guessing) {
             value = self.unlinked(&site, vec![value]);
         }
+        if let (Sym::Aggregate(places), true) = (place, self.options.is_guessing) {
+            value = Sym::Aggregate(self.parts(at, value, places.len())?);
+        }
         if matches!(value, Sym::Aggregate(_) | Sym::Record(..) | Sym::Optional { .. }) {
             // `(a, b) = (b, a)` reads both before it writes either.
             value = value.map(&mut |expr| self.hold("t", expr));
@@ -247,7 +250,7 @@ impl Linker<'_> {
     }
 }
 
-fn is_place(term: &Term) -> bool {
+pub fn is_place(term: &Term) -> bool {
     match term {
         Term::Local(_) | Term::Capture(_) | Term::Deref(..) => true,
         Term::Index(_, base, ..) | Term::Field(_, base, _) => is_place(base),

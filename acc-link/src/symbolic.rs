@@ -131,6 +131,26 @@ impl Sym {
         }
     }
 
+    /// As `map`, but also those that it refers to.
+    pub fn map_through(self, mut change: &mut dyn FnMut(Expr) -> Expr) -> Sym {
+        self.map_targets(&mut |target| target.map_through(change)).map(&mut change)
+    }
+
+    /// With each of its references [read-only](Sym::read_only).
+    pub fn frozen(self) -> Sym {
+        self.map_targets(&mut |target| target.map_through(&mut |expr| expr.clone().unary(acc_ir::Op::Cast(expr.ty))))
+    }
+
+    fn map_targets(self, change: &mut dyn FnMut(Sym) -> Sym) -> Sym {
+        let mut each = |parts: Vec<Sym>| parts.into_iter().map(|part| part.map_targets(change)).collect();
+        match self {
+            Sym::Aggregate(parts) => Sym::Aggregate(each(parts)),
+            Sym::Record(record, parts) => Sym::Record(record, each(parts)),
+            Sym::Reference(target) => change(*target).reference(),
+            other => other,
+        }
+    }
+
     /// Whether it is a struct of the host's, or holds one, that has fields which no code names.
     pub fn is_partly_known(&self) -> bool {
         match self {

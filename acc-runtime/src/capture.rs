@@ -227,6 +227,13 @@ impl Ready {
                     if self.written[k] && !is_exclusive {
                         return Err("writing to an array inside a variable, other than by `a[i] = ..`,");
                     }
+                    // Room for a collection is made of zeros.
+                    if let Some(tag) = self.linked.paths[path].tag()
+                        && self.linked.nest.arrays[k].name.starts_with(acc_link::COLLECTION)
+                        && !census::has_zero(tag)
+                    {
+                        return Err("`collect` of an enum whose variant numbered zero is not named");
+                    }
                     into.mirrors.extend(found[path].replica.map(|replica| (k, replica)));
                     found[path].array(ty, false)
                 }

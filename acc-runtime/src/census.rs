@@ -58,6 +58,10 @@ fn variants(tag: Tag) -> Vec<u128> {
     lock(&VARIANTS).iter().filter(|(known, _)| *known == tag).flat_map(|(_, values)| values).map(stored).collect()
 }
 
+pub fn has_zero(tag: Tag) -> bool {
+    variants(tag).contains(&0)
+}
+
 pub fn is_signed(tag: Tag) -> Value {
     // SAFETY: each holds a valid value of the enum.
     Value::bool(variants(tag).iter().any(|variant| unsafe { (tag.is_negative)(std::ptr::from_ref(variant).cast()) }))

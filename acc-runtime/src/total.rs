@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::mem::transmute_copy;
 
 /// Stands for a variable of type `R`, which the macro cannot make a value of. A nest links only if `R` is a
-/// primitive, or for `min` and `max` an `Option` of one.
+/// primitive, for `sum` a `Complex`, or for `min` and `max` an `Option` of one.
 #[repr(C)]
 pub struct Total<R> {
     bits: u128,
@@ -58,12 +58,17 @@ impl<R> Slot<R> {
     }
 }
 
+#[inline]
+fn is_complex(name: &str) -> bool {
+    matches!(name, "num_complex::Complex<f32>" | "num_complex::Complex<f64>")
+}
+
 impl<R> Total<R> {
     /// Takes the result of the plain chain.
     #[inline]
     pub fn note(&mut self, result: &R) {
-        if Slot::of(result).is_scalar() {
-            // SAFETY: there is room for any primitive.
+        if Slot::of(result).is_scalar() || is_complex(std::any::type_name::<R>()) {
+            // SAFETY: there is room for any primitive, or two floats.
             unsafe { (&raw mut self.bits).cast::<R>().copy_from_nonoverlapping(result, 1) };
         }
     }
@@ -90,7 +95,7 @@ impl<R> Total<R> {
     /// A nest has run with this as a capture of type `R`.
     #[inline]
     pub unsafe fn value(self) -> R {
-        // SAFETY: linking has shown that `R` is a primitive, and one has been written here.
+        // SAFETY: linking has shown that `R` is a primitive or a `Complex`, and one has been written here.
         unsafe { (&raw const self.bits).cast::<R>().read_unaligned() }
     }
 

@@ -217,3 +217,22 @@ fn a_variant_with_data_is_named_as_the_reason() {
         out
     });
 }
+
+#[test]
+fn variants_are_collected() {
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    enum Spin {
+        Down = -1,
+        Up = 1,
+    }
+    #[acc::region]
+    fn cells(x: &[i64]) -> Vec<Cell> {
+        x.iter().map(|&x| if x > 0 { Cell::Alive } else { Cell::Dead }).collect()
+    }
+    #[acc::region]
+    fn spins(x: &[i64]) -> Vec<Spin> {
+        x.iter().map(|&x| if x > 0 { Spin::Up } else { Spin::Down }).collect()
+    }
+    agree(|| cells(&integers(40, 1)));
+    stays_in_order("numbered zero", || spins(&integers(40, 1)));
+}

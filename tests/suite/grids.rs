@@ -186,3 +186,18 @@ fn a_zip_that_shows_its_order_keeps_it() {
     }
     is_right(on_grids(run));
 }
+
+#[test]
+fn rows_have_sums_and_dot_products() {
+    #[acc::region]
+    fn run(m: &Array2<f64>, x: &Array1<f64>, out: &mut [f64]) {
+        for r in 0..m.nrows() {
+            out[r] = m.row(r).dot(x) + m.row(r).sum() + m.slice(s![..r, 1..]).sum();
+        }
+    }
+    agree_within(1e-13, || {
+        let (m, mut out) = (Array2::from_shape_vec((9, 20), floats(180, 1)).unwrap(), vec![0.0; 9]);
+        run(&m, &Array1::from(floats(20, 2)), &mut out);
+        out
+    });
+}

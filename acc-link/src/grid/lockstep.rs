@@ -49,6 +49,10 @@ impl Lockstep {
         Lockstep { shape: producer.shape(), producers: vec![producer], is_indexed, is_zip: false }
     }
 
+    pub fn zip(first: Producer) -> Lockstep {
+        Lockstep { is_zip: true, ..Lockstep::over(first, false) }
+    }
+
     pub fn count(&self) -> Expr {
         product(&self.shape)
     }
@@ -84,7 +88,7 @@ impl<'l> Linker<'l> {
         if is_indexed && first.grid().is_some_and(|grid| grid.rank.is_some()) {
             return self.refuse(at, "an index of dynamic rank", "give the array its rank with `into_dimensionality`");
         }
-        let zip = Lockstep { is_zip: true, ..Lockstep::over(first, is_indexed) };
+        let zip = Lockstep { is_indexed, ..Lockstep::zip(first) };
         operands.try_fold(zip, |zip, operand| self.joined(at, zip, operand)).map(Sym::from)
     }
 
@@ -107,7 +111,7 @@ impl<'l> Linker<'l> {
     }
 
     pub fn in_place(&mut self, at: Pos, name: &str, target: Producer, arguments: &[Sym]) -> Linking<Sym> {
-        let mut cells = Lockstep { is_zip: true, ..Lockstep::over(target, false) };
+        let mut cells = Lockstep::zip(target);
         if let ("assign", [source]) | ("zip_mut_with", [source, _]) = (name, arguments) {
             cells = self.joined(at, cells, source.clone())?;
         }

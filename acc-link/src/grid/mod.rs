@@ -7,6 +7,7 @@ pub use lockstep::{Lockstep, Producer};
 
 use crate::emit::{Linker, Linking, binary, with};
 use crate::host::Object;
+use crate::iterate::Iter;
 use crate::symbolic::{Elements, Grid, Sym};
 use crate::{InputSource, MOST_AXES, Measure, Step};
 use acc_ir::{Check, Expr, Op, Pos, Site, Ty};
@@ -106,6 +107,27 @@ impl Linker<'_> {
         }
     }
 
+    /// `sum`, or of a zip `dot`. `ndarray` adds in an order of its own, which would decide whether integers overflow.
+    fn grid_sum(&mut self, at: Pos, cells: Lockstep) -> Linking<Sym> {
+        let iter = Iter::Cells(Rc::new(cells));
+        let factors = |linker: &Self, item| -> Linking<Expr> {
+            let factors =
+                iter.arguments(item).into_iter().map(|it| linker.scalar(at, it)).collect::<Linking<Vec<_>>>()?;
+            Ok(factors.into_iter().reduce(|a, b| binary(&a, Op::Mul, &b)).expect("an item has a part"))
+        };
+        let sample = self.sample(at, &iter)?.unwrap_or(Sym::UNIT);
+        let ty = factors(self, sample)?.ty;
+        if ty.is_integer() && self.options.overflow_checks {
+            return self.refuse(at, "`ndarray`'s sum of integers, with overflow checks,", "use `iter().sum()`");
+        }
+        let total = self.variable("sum", Expr::int(ty, 0));
+        self.each(at, &iter, &|linker, item| {
+            let next = binary(&total, Op::Add, &factors(linker, item)?);
+            linker.assign(at, &total.clone().into(), next.into())
+        })?;
+        Ok(total.into())
+    }
+
     pub fn grid_method(&mut self, at: Pos, name: &str, grid: &Grid, arguments: &[Sym]) -> Linking<Sym> {
         let (shape, is_fixed) = (grid.shape(), grid.rank.is_none());
         let cells = || Producer::of(grid.clone());
@@ -120,6 +142,10 @@ impl Linker<'_> {
             ("shape", []) if is_fixed => Ok(Sym::Aggregate(shape.into_iter().map(Sym::from).collect()).reference()),
             ("iter" | "iter_mut", []) => Ok(Lockstep::over(cells(), false).into()),
             ("indexed_iter" | "indexed_iter_mut", []) if is_fixed => Ok(Lockstep::over(cells(), true).into()),
+            ("sum", []) => self.grid_sum(at, Lockstep::over(cells(), false)),
+            ("dot", [other]) if is_fixed && shape.len() == 1 => {
+                self.joined(at, Lockstep::zip(cells()), other.clone()).and_then(|both| self.grid_sum(at, both))
+            }
             _ if IN_PLACE.contains(&name) => self.in_place(at, name, cells(), arguments),
             _ => self.view(at, name, grid, arguments),
         }

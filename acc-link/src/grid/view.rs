@@ -33,7 +33,13 @@ impl Linker<'_> {
         };
         match (name.trim_end_matches("_mut"), arguments, axis) {
             ("view", [], _) => {}
-            _ if grid.rank.is_some() || rank == 0 => return self.unknown_call(at, name),
+            _ if grid.rank.is_some() || rank == 0 => {
+                return self.refuse(
+                    at,
+                    format!("`{name}` on an array of dynamic rank"),
+                    "give it its rank with `into_dimensionality`",
+                );
+            }
             ("t", [], _) => view.axes.reverse(),
             ("row", [index], _) => view = self.index_axis(&site, view, 0, index.clone())?,
             ("column", [index], _) if rank == 2 => view = self.index_axis(&site, view, 1, index.clone())?,
@@ -45,7 +51,7 @@ impl Linker<'_> {
             ("outer_iter", [], _) if rank > 1 => return lanes(0, 0, 1),
             ("axis_iter", [_], Some(axis)) if rank > 1 => return lanes(axis, 0, 1),
             ("windows", [size], _) => return self.windows(&site, view, size.clone()),
-            _ => return self.unknown_call(at, name),
+            _ => return self.unknown_method(at, name, &view.into()),
         }
         Ok(view.into())
     }

@@ -1,6 +1,7 @@
 //! Makes iterators: from ranges and collections, and from other iterators.
 
 use super::{Cut, Iter, usize_of};
+use crate::Type;
 use crate::emit::{Linker, Linking, binary, select, with};
 use crate::grid::Lockstep;
 use crate::symbolic::{Range, Sym};
@@ -25,6 +26,10 @@ impl Linker<'_> {
                         && let Some(row) = self.guess_row(&owner) =>
                 {
                     Ok(Iter::Elements(row))
+                }
+                // A local array of which nothing is known is one variable.
+                local @ Sym::Scalar(_) if self.options.is_guessing && self.loop_depth > 0 => {
+                    Ok(Iter::Elements(Sym::Aggregate(vec![local])))
                 }
                 _ => self.refuse(at, "a loop over this kind of iterator", "loop over a range of indices"),
             },
@@ -58,7 +63,7 @@ impl Linker<'_> {
         at: Pos,
         name: &str,
         mut arguments: Vec<Sym>,
-        result: Option<Ty>,
+        result: Option<Type>,
     ) -> Linking<Sym> {
         if matches!(&arguments[0], Sym::Reference(target) if matches!(**target, Sym::Iter(_) | Sym::Range(_))) {
             return self.refuse(at, "an iterator that is used up in parts", "use it in one chain");
@@ -76,6 +81,19 @@ impl Linker<'_> {
             ("map", [function]) => Iter::Map(inner, function.clone()),
             ("filter", [test]) => Iter::Filter(inner, test.clone()),
             ("filter_map" | "flat_map", [function]) => Iter::Flatten(Box::new(Iter::Map(inner, function.clone()))),
+            ("flatten", []) => Iter::Flatten(inner),
+            ("take_while", [test]) => {
+                self.labels += 1;
+                Iter::While(inner, test.clone(), self.labels)
+            }
+            ("chain", [_]) if self.loop_depth == 0 => {
+                return self.refuse(at, "`chain` in the outermost loop", "write two loops");
+            }
+            ("chain", [other]) => {
+                // A loop over a local array is unrolled.
+                let both = [*inner, self.iterator(at, other.clone())?].map(|part| Sym::Iter(Box::new(part)));
+                Iter::Flatten(Box::new(Iter::Copied(Box::new(Iter::Elements(Sym::Aggregate(both.into()))))))
+            }
             ("zip", [other]) => {
                 let other = self.iterator(at, other.clone())?;
                 self.random_access_count(at, name, &other)?;
@@ -89,10 +107,10 @@ impl Linker<'_> {
 
     /// The number of items, for an adaptor that needs each step to give exactly one.
     pub(super) fn random_access_count(&mut self, at: Pos, name: &str, iter: &Iter) -> Linking<Expr> {
-        if iter.any(&|part| matches!(part, Iter::Filter(..) | Iter::Flatten(_))) {
+        if iter.any(&|part| matches!(part, Iter::Filter(..) | Iter::Flatten(_) | Iter::While(..))) {
             return self.refuse(
                 at,
-                format!("`{name}` after `filter` or `flat_map`"),
+                format!("`{name}` after `filter`, `flat_map`, `chain` or their kin"),
                 "put it before them, or test with `if`",
             );
         }

@@ -4,8 +4,9 @@ use super::Iter;
 use crate::control::Destination;
 use crate::emit::{Linker, Linking, binary, boolean, not, with};
 use crate::symbolic::Sym;
+use crate::{Callee, Operand, OperandKind, Type};
 use acc_ir::syntax::{Operator, Term};
-use acc_ir::{Expr, LoopClauses, Op, Pos, Ty, Value};
+use acc_ir::{Expr, LoopClauses, Op, Pos, Site, Ty, Value};
 
 pub const CONSUMERS: &[&str] = &["sum", "product", "fold", "count", "any", "all", "min", "max", "for_each"];
 
@@ -17,9 +18,9 @@ impl Linker<'_> {
         name: &str,
         iter: &Iter,
         arguments: &[Sym],
-        result: Option<Ty>,
+        result: Option<Type>,
     ) -> Linking<Sym> {
-        let start = match (name, arguments, result) {
+        let start = match (name, arguments, result.and_then(|ty| ty.scalar())) {
             ("any" | "all", [test], _) => return self.search(at, name == "any", iter, test),
             ("min" | "max", [], _) => return self.extreme(at, name, iter),
             ("fold", [start, _], _) => start.clone(),
@@ -27,11 +28,23 @@ impl Linker<'_> {
             ("count", [], _) => Expr::int(Ty::USIZE, 0).into(),
             ("sum", [], Some(ty)) if ty.is_float() => Expr::from(Value::float(ty, -0.0)).into(),
             ("sum" | "product", [], Some(ty)) => Expr::int(ty, (name == "product").into()).into(),
-            _ => return self.unknown_call(at, name),
+            ("sum" | "product", [], None) if let Some(ty) = result => self.neutral(at, name, ty)?,
+            _ => return self.pick(at, name, iter, arguments),
         };
         let total = start.map(&mut |expr| self.variable(name, expr));
         self.accumulate(at, name, iter, arguments, &total)?;
         Ok(total)
+    }
+
+    /// The start of a sum or a product of `Complex` numbers.
+    fn neutral(&mut self, at: Pos, name: &str, ty: Type) -> Linking<Sym> {
+        let operand = Operand { is_reference: false, kind: OperandKind::Record(ty.id) };
+        match self.options.overloads.and_then(|find| find(name, &[operand])) {
+            Some(routine) => {
+                self.call(at, Sym::Function(Site { at, text: name.into() }, Callee::Routine(routine)), Vec::new())
+            }
+            None => self.refuse(at, format!("`{name}` into a `{}`", ty.name), "use `fold`"),
+        }
     }
 
     /// A chain that is the whole nest. The host has put the start into `total`.
@@ -46,6 +59,17 @@ impl Linker<'_> {
         let (items, total) = (arguments.remove(0), self.value(total)?);
         if !matches!(items, Sym::Iter(_) | Sym::Range(_) | Sym::Lanes(_)) {
             return self.unknown_call(*at, name);
+        }
+        if let (Sym::Record(record, _), "sum" | "product") = (&total, &**name) {
+            self.neutral(*at, name, record.ty)?;
+            // The host starts such a total at zero.
+            if name == "product" {
+                return self.refuse(
+                    *at,
+                    "a `product` of complex numbers as a nest",
+                    "multiply their norms and add their angles",
+                );
+            }
         }
         let iter = self.iterator(*at, items)?;
         self.accumulate(*at, name, &iter, &arguments, &total)
@@ -66,6 +90,13 @@ impl Linker<'_> {
             });
         }
         self.each(at, iter, &|linker, item| {
+            if let ("sum" | "product", Sym::Record(record, _)) = (name, total) {
+                let method = if name == "sum" { "add_assign" } else { "mul_assign" };
+                let is_alike = matches!(item.clone().peeled(), Sym::Record(it, _) if it.ty.id == record.ty.id);
+                let updated =
+                    is_alike.then(|| linker.overloaded(at, method, &[total.clone().reference(), item])).flatten();
+                return updated.unwrap_or_else(|| linker.unknown_call(at, name));
+            }
             let next = linker.updated(at, name, arguments, total, iter.arguments(item))?;
             linker.assign(at, total, next)
         })
@@ -108,15 +139,7 @@ impl Linker<'_> {
     }
 
     fn extreme(&mut self, at: Pos, name: &str, iter: &Iter) -> Linking<Sym> {
-        // Only linking an item shows its type. What that emits is dropped.
-        let sample = std::cell::RefCell::new(None);
-        self.nested(|linker| {
-            linker.each(at, iter, &|_, item| {
-                sample.replace(Some(item));
-                Ok(Sym::UNIT)
-            })
-        })?;
-        let Some(item) = sample.take() else { return Ok(Sym::none()) };
+        let Some(item) = self.sample(at, iter)? else { return Ok(Sym::none()) };
         let (is_reference, ty) = (matches!(item, Sym::Reference(_)), self.scalar(at, item)?.ty);
         let (op, start) = if name == "min" { (Op::Min, ty.highest()) } else { (Op::Max, ty.lowest()) };
         let (best, present) = (self.variable(name, start.into()), self.variable("found", boolean(false)));

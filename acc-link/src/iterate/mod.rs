@@ -3,10 +3,12 @@
 mod adapt;
 mod bounds;
 mod consume;
+mod search;
 mod step;
 
 pub use bounds::steady_bounds;
 pub use consume::CONSUMERS;
+pub use search::{RESUMABLE, SEARCHES};
 pub use step::{Cut, Iter};
 
 use crate::control::Destination;
@@ -29,6 +31,9 @@ pub const ADAPTORS: &[&str] = &[
     "filter",
     "filter_map",
     "flat_map",
+    "flatten",
+    "chain",
+    "take_while",
 ];
 
 /// A loop over a local array of up to this many elements is unrolled, so that each index is a constant.
@@ -76,6 +81,28 @@ impl<'l> Linker<'l> {
 
     /// Links `body` for the number of each step.
     fn steps(
+        &mut self,
+        at: Pos,
+        name: &str,
+        iter: &Iter,
+        clauses: LoopClauses,
+        body: Body<'_, 'l, Expr>,
+    ) -> Linking<Sym> {
+        let stops = std::cell::RefCell::new(Vec::new());
+        iter.any(&|part| {
+            stops.borrow_mut().extend(if let Iter::While(_, _, stop) = part { Some(*stop) } else { None });
+            false
+        });
+        self.stoppable(&stops.take(), &|linker| linker.all_steps(at, name, iter, clauses.clone(), body))
+    }
+
+    /// Puts a block around a loop for each of its `take_while`s to leave.
+    fn stoppable(&mut self, stops: &[usize], link: &dyn Fn(&mut Self) -> Linking<Sym>) -> Linking<Sym> {
+        let [stop, rest @ ..] = stops else { return link(self) };
+        self.leavable(Destination::Exhausted(*stop), |linker| linker.stoppable(rest, link))
+    }
+
+    fn all_steps(
         &mut self,
         at: Pos,
         name: &str,

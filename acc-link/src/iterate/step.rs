@@ -1,7 +1,8 @@
 //! How many steps an iterator takes, and what each one gives.
 
 use super::{Body, usize_of};
-use crate::emit::{Linker, Linking, binary, select, with};
+use crate::control::Destination;
+use crate::emit::{Linker, Linking, binary, not, select, with};
 use crate::grid::Lockstep;
 use crate::symbolic::Sym;
 use acc_ir::{Expr, ExprKind, Op, Pos, Ty};
@@ -42,6 +43,10 @@ pub enum Iter {
     Filter(Box<Iter>, Sym),
     /// The items of each item, which is an iterator or an `Option`.
     Flatten(Box<Iter>),
+    /// `take_while`, with a number of its own. What can follow `Filter` can follow it.
+    While(Box<Iter>, Sym, usize),
+    /// Each item, after the key that a function gives it.
+    Keyed(Box<Iter>, Sym),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,6 +79,8 @@ impl Iter {
                 | Iter::Flatten(inner)
                 | Iter::Strided { inner, .. }
                 | Iter::Map(inner, _)
+                | Iter::Keyed(inner, _)
+                | Iter::While(inner, ..)
                 | Iter::Filter(inner, _) => inner.any(test),
             }
     }
@@ -110,6 +117,8 @@ impl<'l> Linker<'l> {
             | Iter::Cloned(inner)
             | Iter::Flatten(inner)
             | Iter::Map(inner, _)
+            | Iter::Keyed(inner, _)
+            | Iter::While(inner, ..)
             | Iter::Filter(inner, _) => self.count(at, inner),
         }
     }
@@ -127,6 +136,18 @@ impl<'l> Linker<'l> {
                 let item = item.map(&mut |expr| linker.hold("item", expr));
                 let passes = linker.call(at, test.clone(), vec![item.clone().reference()])?;
                 linker.when(at, linker.scalar(at, passes)?, &|linker| body(linker, item.clone()))
+            }),
+            Iter::While(inner, test, stop) => self.step(at, inner, k, &|linker, item| {
+                let item = item.map(&mut |expr| linker.hold("item", expr));
+                let passes = linker.call(at, test.clone(), vec![item.clone().reference()])?;
+                let leave = |linker: &mut Self| linker.jump(at, Destination::Exhausted(*stop), Sym::UNIT);
+                linker.when(at, not(linker.scalar(at, passes)?), &leave)?;
+                body(linker, item)
+            }),
+            Iter::Keyed(inner, key) => self.step(at, inner, k, &|linker, item| {
+                let item = item.map(&mut |expr| linker.hold("item", expr));
+                let key = linker.call(at, key.clone(), vec![item.clone().reference()])?;
+                body(linker, Sym::Aggregate(vec![key, item]))
             }),
             Iter::Flatten(inner) => self.step(at, inner, k, &|linker, items| match items {
                 Sym::Optional { present, value: Some(item) } => {
@@ -177,7 +198,9 @@ impl<'l> Linker<'l> {
                 let item = self.item(at, inner, k)?;
                 self.transformed(at, iter, item)?
             }
-            Iter::Filter(..) | Iter::Flatten(_) => unreachable!("`random_access_count` has refused these"),
+            Iter::Filter(..) | Iter::Flatten(_) | Iter::While(..) | Iter::Keyed(..) => {
+                unreachable!("`random_access_count` has refused these")
+            }
         })
     }
 

@@ -5,6 +5,7 @@ use acc_ir::{Expr, Math, Op, Ty, Value};
 
 pub const NAMES: &[&str] = &[
     "powi",
+    "sin_cos",
     "recip",
     "fract",
     "log",

@@ -8,7 +8,7 @@ mod slice;
 pub use option::OPTION;
 
 use crate::emit::{Linker, Linking, binary, select};
-use crate::symbolic::Sym;
+use crate::symbolic::{Slice, Sym};
 use crate::{Fact, iterate};
 use acc_ir::syntax::{Slot, Term};
 use acc_ir::{Check, Expr, Math, Op, Pos};
@@ -41,11 +41,18 @@ pub fn method_kind(name: &str) -> Option<MethodKind> {
         Some(MethodKind::Optional)
     } else if among(&[slice::MUTATING]) {
         Some(MethodKind::Mutating)
-    } else if among(&[&["into", "sum", "product"]]) {
+    } else if among(&[&["into", "try_into", "sum", "product", "cmp", "partial_cmp", "total_cmp"]]) {
         Some(MethodKind::Converting)
     } else {
-        among(&[slice::READING, slice::LENDING, iterate::ADAPTORS, iterate::CONSUMERS, &["contains"]])
-            .then_some(MethodKind::Structural)
+        among(&[
+            slice::READING,
+            slice::LENDING,
+            iterate::ADAPTORS,
+            iterate::CONSUMERS,
+            iterate::SEARCHES,
+            &["contains"],
+        ])
+        .then_some(MethodKind::Structural)
     }
 }
 
@@ -72,6 +79,7 @@ impl Linker<'_> {
         resolution: Option<Slot>,
         result: Option<Slot>,
     ) -> Linking<Sym> {
+        let is_variable = crate::place::is_place(&arguments[0]);
         let is_borrowed = |term| std::ptr::eq(term, &arguments[0]) && slice::is_method(name);
         let mut arguments = self.in_order(arguments, |linker, term| match is_borrowed(std::ptr::from_ref(term)) {
             true => linker.collection(term).map(Sym::reference),
@@ -85,8 +93,19 @@ impl Linker<'_> {
             arguments[0] = row;
         }
         let built_in = self.is_built_in(resolution);
-        let result = result.map(|slot| self.scalar_type(at, slot)).transpose()?;
+        let result = result.and_then(|slot| if let Fact::Type(ty) = self.scope.facts[slot] { Some(ty) } else { None });
+        match &arguments[0] {
+            Sym::Iter(_) | Sym::Range(_) if is_variable && iterate::RESUMABLE.contains(&name) => {
+                return self.refuse(at, "an iterator that is used up in parts", "use it in one chain");
+            }
+            // Unlike that of slices, this one takes `self`.
+            Sym::Reference(items) if name == "last" && matches!(**items, Sym::Iter(_) | Sym::Range(_)) => {
+                arguments[0] = (**items).clone()
+            }
+            _ => {}
+        }
         match (arguments[0].clone().peeled(), result) {
+            (Sym::Scalar(_), Some(ty)) if built_in && name.ends_with("cmp") => self.ordered(at, name, arguments, ty),
             (Sym::Optional { .. }, _) if built_in => {
                 self.option_method(at, name, arguments[0].clone().peeled(), &arguments[1..])
             }
@@ -97,8 +116,20 @@ impl Linker<'_> {
                 let what = format!("`{name}`, which here comes from a trait,");
                 self.refuse(at, what, "call the number's own method, or a function with `#[acc::routine]`")
             }
-            (Sym::Scalar(value), Some(ty)) if name == "into" => Ok(value.cast(ty).into()),
-            (Sym::Scalar(_), _) => self.numeric(at, name, arguments),
+            (Sym::Scalar(value), Some(ty))
+                if name == "into"
+                    && let Some(ty) = ty.scalar() =>
+            {
+                Ok(value.cast(ty).into())
+            }
+            (Sym::Scalar(value), Some(ty))
+                if name == "try_into"
+                    && let Some(ty) = option::converts_to(ty.name) =>
+            {
+                Ok(self.narrowed(value, ty))
+            }
+            (Sym::Scalar(_), _) if method_kind(name) == Some(MethodKind::Numeric) => self.numeric(at, name, arguments),
+            (Sym::Scalar(_), _) => self.unknown_call(at, name),
             (Sym::Range(range), _) if name == "contains" && arguments.len() == 2 => {
                 let value = self.scalar(at, arguments.remove(1))?;
                 let value = self.share(value);
@@ -107,6 +138,11 @@ impl Linker<'_> {
                     [range.lo.map(|lo| binary(&lo, Op::Le, &value)), range.hi.map(|hi| binary(&value, below, &hi))];
                 let all = tests.into_iter().flatten().reduce(|a, b| binary(&a, Op::And, &b));
                 Ok(all.unwrap_or(crate::emit::boolean(true)).into())
+            }
+            (whole @ (Sym::Aggregate(_) | Sym::Slice(Slice { fixed_len: Some(_), .. })), _)
+                if built_in && name == "map" && arguments.len() == 2 && self.loop_depth > 0 =>
+            {
+                self.mapped(at, whole, &arguments[1])
             }
             (whole @ (Sym::Slice(_) | Sym::Aggregate(_)), _) if built_in && name != "into_iter" => {
                 self.slice_method(at, name, whole, &arguments[1..])
@@ -126,6 +162,13 @@ impl Linker<'_> {
         }
         let result = match (name, operands.as_slice()) {
             (_, []) => None,
+            ("total_cmp", [a, b]) => return Ok(self.total_order([a, b])),
+            ("sin_cos", [angle]) => {
+                let angle = self.hold("angle", angle.clone());
+                return Ok(Sym::Aggregate(
+                    [Math::Sin, Math::Cos].map(|it| angle.clone().unary(Op::Math(it)).into()).into(),
+                ));
+            }
             ("min", [a, b]) => Some(binary(a, Op::Min, b)),
             ("max", [a, b]) => Some(binary(a, Op::Max, b)),
             ("clamp", [value, lo, hi]) => Some(self.clamp(at, [value, lo, hi].map(Expr::clone))),

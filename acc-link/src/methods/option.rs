@@ -1,4 +1,4 @@
-//! `Option`: its two constructors, and its methods.
+//! `Option`: its two constructors, and its methods. The `Result` of a conversion passes for one, since its error is empty.
 
 use crate::Fact;
 use crate::arithmetic::overflows;
@@ -19,10 +19,20 @@ pub const NAMES: &[&str] = &[
     "map_or",
     "and_then",
     "or",
+    "ok",
+    "is_ok",
+    "is_err",
 ];
 
 /// How rustc's names for the type and for its constructor `Some` begin.
 pub const OPTION: &str = "core::option::Option<";
+
+/// The integer in the result of `try_into`, from the name of that type. A guess has none, and may be any.
+pub fn converts_to(result: &str) -> Option<Ty> {
+    let Some(inside) = result.strip_prefix("core::result::Result<") else { return (result == "_").then_some(Ty::I64) };
+    let (value, error) = inside.split_once(", ")?;
+    Ty::from_name(value).filter(|ty| ty.is_integer() && error.starts_with("core::"))
+}
 
 impl Linker<'_> {
     /// `Some(value)` or `None`. The slot holds the type of `Some` or `None` itself.
@@ -67,8 +77,9 @@ impl Linker<'_> {
         let value = value.unwrap_or(Sym::Never);
         let apply = |linker: &mut Self, function: &Sym| linker.call(at, function.clone(), vec![value.clone()]);
         match (name, arguments) {
-            ("is_some", []) => Ok(present.into()),
-            ("is_none", []) => Ok(not(present).into()),
+            ("ok", []) => Ok(option),
+            ("is_some" | "is_ok", []) => Ok(present.into()),
+            ("is_none" | "is_err", []) => Ok(not(present).into()),
             ("unwrap" | "expect", _) => {
                 self.check(Check::Panic, present, at, name);
                 Ok(value)
@@ -83,9 +94,9 @@ impl Linker<'_> {
                 chosen.map(Sym::read_only)
             }
             ("unwrap_or", [default]) => self.branch(at, present, &|_| Ok(value.clone()), &|_| Ok(default.clone())),
-            ("unwrap_or_else", [default]) => {
-                self.branch(at, present, &|_| Ok(value.clone()), &|linker| linker.call(at, default.clone(), Vec::new()))
-            }
+            ("unwrap_or_else", [default]) => self.branch(at, present, &|_| Ok(value.clone()), &|linker| {
+                linker.call(at, default.clone(), vec![Sym::UNIT])
+            }),
             ("or", [other]) => self.branch(at, present, &|_| Ok(option.clone()), &|_| Ok(other.clone())),
             ("map_or", [default, function]) => {
                 let default = default.clone().map(&mut |expr| self.hold("t", expr));
@@ -104,6 +115,19 @@ impl Linker<'_> {
             }
             _ => self.unknown_call(at, name),
         }
+    }
+
+    /// `try_from`, between integers.
+    pub fn narrowed(&mut self, value: Expr, to: Ty) -> Sym {
+        let (value, magnitude) = (self.hold("t", value), |ty: Ty| ty.bits() - u32::from(ty.is_signed()));
+        let (from, mut fits) = (value.ty, boolean(true));
+        if magnitude(to) < magnitude(from) {
+            fits = binary(&value, Op::Le, &Expr::from(to.highest()).cast(from));
+        }
+        if from.is_signed() && (!to.is_signed() || to.bits() < from.bits()) {
+            fits = binary(&fits, Op::And, &binary(&value, Op::Ge, &Expr::from(to.lowest()).cast(from)));
+        }
+        Sym::optional(fits, value.cast(to).into())
     }
 
     /// `checked_add` and its kin.

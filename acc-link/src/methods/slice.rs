@@ -56,6 +56,13 @@ impl Linker<'_> {
         }
     }
 
+    /// `map` on an array.
+    pub fn mapped(&mut self, at: Pos, array: Sym, function: &Sym) -> Linking<Sym> {
+        let copy = self.by_value(&Site { at, text: "map".into() }, array)?.map(&mut |expr| self.hold("t", expr));
+        let Sym::Aggregate(items) = copy else { unreachable!("an array has been taken apart") };
+        self.in_order(&items, |linker, item| linker.call(at, function.clone(), vec![item.clone()])).map(Sym::Aggregate)
+    }
+
     /// The reference is shared, so it can point at a copy, which is made only if the element exists.
     fn get(&mut self, at: Pos, whole: &Sym, index: Expr) -> Linking<Sym> {
         let index = self.hold("at", index.cast(Ty::USIZE));

@@ -26,6 +26,7 @@ const HIGHER_ORDER: &[&str] = &[
     "is_some_and",
     "is_none_or",
     "unwrap_or_else",
+    "take_while",
 ];
 
 /// Methods of the standard library that grow, allocate or block. Saying so while building helps more than at run time.
@@ -52,6 +53,13 @@ const NEVER_ROUTINES: &[&str] = &[
 /// Stand for rustc's names of these functions while building.
 const ZIP_FROM: &str = "ndarray::zip::Zip<_>::from<_>";
 const ZIP_INDEXED: &str = "ndarray::zip::Zip<_>::indexed<_>";
+
+fn takes_function(call: &ExprMethodCall) -> bool {
+    let is_chained = matches!(bare(&call.receiver), Expr::MethodCall(_) | Expr::Range(_));
+    call.args.len() == 1
+        && (matches!(bare(&call.args[0]), Expr::Closure(_))
+            || is_chained && matches!(bare(&call.args[0]), Expr::Path(_)))
+}
 
 impl Lowering<'_> {
     pub fn call(&mut self, expr: &mut Expr) -> Lower<Term> {
@@ -118,6 +126,8 @@ impl Lowering<'_> {
             ("min" | "max", 0) => Some(MethodKind::Structural),
             // Users give these names to methods of other shapes.
             ("get" | "get_unchecked" | "get_unchecked_mut", 0 | 2..) | ("first" | "last" | "count", 1..) => None,
+            // These take a function, and a user's seldom do.
+            (search, _) if acc_link::SEARCHES.contains(&search) && !takes_function(call) => None,
             _ => method_kind(&name),
         };
         let Some(kind) = kind else { return self.user_method(call) };
@@ -132,8 +142,9 @@ impl Lowering<'_> {
             MethodKind::Structural => Usage::Container { written: acc_link::lends_mutably(&name) },
         };
         let may_be_reference = !matches!(bare(&call.receiver), Expr::Binary(_) | Expr::Cast(_) | Expr::Lit(_));
+        let is_search = acc_link::SEARCHES.contains(&&*name);
         let may_move = kind == MethodKind::Structural
-            && (acc_link::ADAPTORS.contains(&&*name) || acc_link::CONSUMERS.contains(&&*name));
+            && (is_search || acc_link::ADAPTORS.contains(&&*name) || acc_link::CONSUMERS.contains(&&*name));
         let receiver = if may_move { self.consumed(&mut call.receiver) } else { self.used(&mut call.receiver, usage) };
         let mut arguments = vec![receiver?];
         let mut resolution = None;
@@ -148,11 +159,24 @@ impl Lowering<'_> {
                 observe(&mut call.receiver, slot);
             }
         }
+        if name == "map" && !matches!(bare(&call.receiver), Expr::MethodCall(_) | Expr::Range(_)) {
+            let receiver = slot_name(self.watched(&mut call.receiver));
+            resolution = Some(self.slots.derived(Fact::BuiltIn(true), quote!(#receiver.has_own_map())));
+        } else if name.ends_with("cmp") {
+            // A type parameter may have such a method from any bound.
+            let receiver = super::slot::peeled(slot_name(self.watched(&mut call.receiver)));
+            let fact = quote!(::acc::__private::Fact::BuiltIn((&#receiver).is_primitive()));
+            resolution = Some(self.slots.derived(Fact::BuiltIn(true), fact));
+        } else if name == "flatten" {
+            let rows = slot_name(self.watched(&mut call.receiver));
+            let row = super::slot::peeled(quote!((&#rows).item_type()));
+            self.slots.derived(Fact::Unused, quote!((&#row).container_fact()));
+        }
         let routine = self.method_routine(&mut call.receiver, &call.method);
         let count = call.args.len();
         for (k, argument) in call.args.iter_mut().enumerate() {
             arguments.push(match &*name {
-                _ if HIGHER_ORDER.contains(&&*name) && k + 1 == count => self.callee(argument)?,
+                _ if (HIGHER_ORDER.contains(&&*name) || is_search) && k + 1 == count => self.callee(argument)?,
                 "zip" => {
                     let other = self.consumed(argument)?;
                     // The chain that `collect` ends is zipped with its result, and may turn out to be no iterator.
@@ -161,6 +185,7 @@ impl Lowering<'_> {
                     }
                     other
                 }
+                "chain" => self.consumed(argument)?,
                 "copy_from_slice" => self.used(argument, Usage::Container { written: false })?,
                 // The message stays with the plain loop.
                 "expect" if matches!(argument, Expr::Lit(_)) => Term::Unit,

@@ -37,11 +37,14 @@ impl Lowering<'_> {
                 Term::Block(target, Box::new(body))
             }
             Expr::If(branch) => {
-                let (test, then) = self.scoped(|lowering| {
-                    Ok((lowering.condition(&mut branch.cond)?, Box::new(lowering.block(&mut branch.then_branch)?)))
+                let (tests, then) = self.scoped(|lowering| {
+                    Ok((lowering.condition(&mut branch.cond)?, lowering.block(&mut branch.then_branch)?))
                 })?;
                 let otherwise = self.optional(branch.else_branch.as_mut().map(|(_, otherwise)| &mut **otherwise))?;
-                Term::If(position(branch.if_token.span), test, then, otherwise)
+                let at = position(branch.if_token.span);
+                tests
+                    .into_iter()
+                    .rfold(then, |then, test| Term::If(at, Box::new(test), Box::new(then), otherwise.clone()))
             }
             Expr::Match(choice) => {
                 let scrutinee = Box::new(self.used(&mut choice.expr, Usage::Argument)?);
@@ -63,10 +66,14 @@ impl Lowering<'_> {
                 let at = position(repeat.while_token.span);
                 let (target, body) = self.enclosed(&repeat.label, true, |lowering, target| {
                     lowering.scoped(|lowering| {
-                        let stop = Box::new(Term::Not(at, lowering.condition(&mut repeat.cond)?));
-                        let leave =
-                            Term::If(at, stop, Box::new(Term::Break(at, target, Box::default())), Box::default());
-                        Ok(Term::Sequence(vec![leave, lowering.block(&mut repeat.body)?]))
+                        let leave = |test| {
+                            let (stop, jump) = (Term::Not(at, Box::new(test)), Term::Break(at, target, Box::default()));
+                            Term::If(at, Box::new(stop), Box::new(jump), Box::default())
+                        };
+                        let mut terms: Vec<Term> =
+                            lowering.condition(&mut repeat.cond)?.into_iter().map(leave).collect();
+                        terms.push(lowering.block(&mut repeat.body)?);
+                        Ok(Term::Sequence(terms))
                     })
                 })?;
                 Term::Loop(target, Box::new(body))
@@ -97,7 +104,7 @@ impl Lowering<'_> {
                 self.block(&mut block.block)?
             }
             Expr::Let(test) => {
-                return unsupported(test.let_token.span, "`let` after `&&`", "give it an `if` of its own");
+                return unsupported(test.let_token.span, "`let` in a guard", "give it an `if` of its own");
             }
             other => {
                 let shown: String = text(other).chars().take(40).collect();

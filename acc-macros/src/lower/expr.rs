@@ -4,11 +4,14 @@ use super::slot::{observe, slot_name};
 use super::{DEEPEST_EXPRESSION, Lower, Lowering, Usage, guess_primitive, unsupported};
 use crate::source::{bare, first_span, hidden, position, site, text, variable_and_fields};
 use acc_analysis::Obstacle;
-use acc_ir::Ty;
 use acc_ir::syntax::{Literal, Operator, Term, Typed};
-use acc_link::Fact;
+use acc_ir::{Ty, Value};
+use acc_link::{Constant, Fact};
 use quote::{ToTokens, quote};
 use syn::{BinOp, Expr, ExprBinary, ExprCast, Lit, RangeLimits, UnOp};
+
+/// What a local array of named length is taken to have while building.
+const GUESSED_LEN: usize = 3;
 
 impl Lowering<'_> {
     pub fn expr(&mut self, expr: &mut Expr) -> Lower<Term> {
@@ -79,7 +82,7 @@ impl Lowering<'_> {
             Expr::Assign(assign) => {
                 let value = self.boxed(&mut assign.right)?;
                 let place = self.used(&mut assign.left, Usage::Assigned { read_first: false })?;
-                if matches!((&place, &*value), (Term::Capture(_), Term::Aggregate(_))) {
+                if matches!((&place, &*value), (Term::Capture(_), Term::Aggregate(_)) | (Term::Deref(..), _)) {
                     self.examined(&mut assign.left);
                 }
                 Term::Assign(position(assign.eq_token.span), None, Box::new(place), value)
@@ -105,17 +108,7 @@ impl Lowering<'_> {
                     if matches!(usage, Usage::Assigned { .. } | Usage::Argument) { usage } else { Usage::Value };
                 Term::Aggregate(elems.iter_mut().map(|part| self.used(part, usage)).collect::<Lower<_>>()?)
             }
-            Expr::Repeat(repeat) => {
-                let (at, element) = (position(repeat.semi_token.span), self.boxed(&mut repeat.expr)?);
-                // The length is a constant context, which cannot hold a probe.
-                let len = match literal(&repeat.len) {
-                    Some((len, _)) => Term::Literal(len, Typed::Known(Ty::USIZE)),
-                    None => {
-                        return unsupported(first_span(&repeat.len), "a local array of named length", "use a number");
-                    }
-                };
-                Term::Repeat(at, element, Box::new(len))
-            }
+            Expr::Repeat(_) => self.repeat(expr)?,
             Expr::Range(range) => Term::Range {
                 at: position(first_span(&range.limits)),
                 lo: range.start.as_deref_mut().map(|lo| self.boxed(lo)).transpose()?,
@@ -174,7 +167,7 @@ impl Lowering<'_> {
             *binary.right = Expr::Verbatim(quote!(::acc::__private::divisor(#divisor, #checked)));
         }
         Ok(if may_be_enums {
-            let [a, b] = [&mut binary.left, &mut binary.right].map(|side| slot_name(self.watched(side)));
+            let [a, b] = [&mut binary.left, &mut binary.right].map(|side| slot_name(self.examined(side)));
             let is_eq = operator == Operator::Eq;
             let function = self.slots.derived(Fact::Unused, quote!((&#a.compared::<#is_eq, _>(#b)).equality()));
             Term::Equality(function, Box::new(Term::Binary(at, operator, left, right)))
@@ -183,6 +176,21 @@ impl Lowering<'_> {
         } else {
             Term::Assign(at, updating, left, right)
         })
+    }
+
+    fn repeat(&mut self, expr: &mut Expr) -> Lower<Term> {
+        let Expr::Repeat(repeat) = expr else { unreachable!("the caller has matched a repetition") };
+        let (at, element) = (position(repeat.semi_token.span), self.boxed(&mut repeat.expr)?);
+        let len = match literal(&repeat.len) {
+            Some((len, _)) => Term::Literal(len, Typed::Known(Ty::USIZE)),
+            None => {
+                // The length is a constant context, which cannot hold a probe, but the array's type shows it.
+                let (site, array) = (site(&repeat.len), slot_name(self.watched(expr)));
+                let guess = Fact::Constant(Constant::Scalar(Value::usize(GUESSED_LEN)));
+                Term::Constant(site, self.slots.derived(guess, quote!(#array.fixed_len())))
+            }
+        };
+        Ok(Term::Repeat(at, element, Box::new(len)))
     }
 
     fn cast(&mut self, cast: &mut ExprCast) -> Lower<Term> {

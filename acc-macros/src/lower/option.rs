@@ -47,28 +47,33 @@ impl Lowering<'_> {
         self.slots.guesses[slot] = type_guess("core::option::Option<i64>");
     }
 
-    /// The condition of an `if` or a `while`, which may start with a `let`. The caller scopes its variables.
-    pub fn condition(&mut self, condition: &mut Expr) -> Lower<Box<Term>> {
-        Ok(Box::new(match condition {
+    /// The condition of an `if` or a `while`, in parts that must all hold. The caller scopes its variables.
+    ///
+    /// Each `let` starts a part, since what it binds has to be in scope in the body.
+    pub fn condition(&mut self, condition: &mut Expr) -> Lower<Vec<Term>> {
+        Ok(match condition {
             Expr::Let(test) => {
                 let value = Box::new(self.used(&mut test.expr, super::Usage::Argument)?);
                 let subject = self.subject(&mut test.expr, [&*test.pat]);
-                Term::Matches(position(test.let_token.span), self.pattern(&test.pat, &subject, true)?, value)
+                vec![Term::Matches(position(test.let_token.span), self.pattern(&test.pat, &subject, true)?, value)]
             }
-            Expr::Binary(both) if matches!(both.op, BinOp::And(_)) && starts_with_let(&both.left) => Term::Lazy(
-                position(first_span(&both.op)),
-                true,
-                self.condition(&mut both.left)?,
-                self.boxed(&mut both.right)?,
-            ),
-            other => self.expr(other)?,
-        }))
+            Expr::Binary(both) if has_let(&both.left) || has_let(&both.right) => {
+                let (mut parts, mut right) = (self.condition(&mut both.left)?, self.condition(&mut both.right)?);
+                if !has_let(&both.right)
+                    && let Some((left, test)) = parts.pop().zip(right.pop())
+                {
+                    parts.push(Term::Lazy(position(first_span(&both.op)), true, Box::new(left), Box::new(test)));
+                }
+                [parts, right].concat()
+            }
+            other => vec![self.expr(other)?],
+        })
     }
 }
 
-fn starts_with_let(condition: &Expr) -> bool {
+fn has_let(condition: &Expr) -> bool {
     match condition {
-        Expr::Binary(both) => starts_with_let(&both.left),
+        Expr::Binary(both) if matches!(both.op, BinOp::And(_)) => has_let(&both.left) || has_let(&both.right),
         other => matches!(other, Expr::Let(_)),
     }
 }

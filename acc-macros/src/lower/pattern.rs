@@ -76,6 +76,15 @@ impl Lowering<'_> {
                 let payload = self.part(subject, quote!(Some(part)));
                 Pattern::Optional(Some(Box::new(self.pattern(&some.elems[0], &payload, true)?)))
             }
+            Pat::TupleStruct(ok) if ok.path.is_ident("Ok") && ok.elems.len() == 1 => {
+                let payload = self.part(subject, quote!(Ok(part)));
+                Pattern::Optional(Some(Box::new(self.pattern(&ok.elems[0], &payload, true)?)))
+            }
+            Pat::TupleStruct(error)
+                if error.path.is_ident("Err") && error.elems.iter().all(|it| matches!(it, Pat::Wild(_))) =>
+            {
+                Pattern::Optional(None)
+            }
             Pat::Ident(name) if name.by_ref.is_some() => return refuse(),
             Pat::Ident(name) if may_fail && name.subpat.is_none() && is_capitalised(&name.ident) => {
                 let name = &name.ident;

@@ -39,7 +39,7 @@ impl Lowering<'_> {
         let tile = hidden("tile", 0);
         if let (Expr::MethodCall(call), Term::Method { name, arguments, .. }) = (bare_mut(items), term.built_in()) {
             match (&**name, arguments.as_slice()) {
-                ("map" | "filter" | "filter_map" | "flat_map" | "copied" | "cloned", [inner, ..]) => {
+                ("map" | "filter" | "filter_map" | "flat_map" | "flatten" | "copied" | "cloned", [inner, ..]) => {
                     return self.narrow(&mut call.receiver, inner);
                 }
                 ("zip", [a, b]) => return self.narrow(&mut call.receiver, a) && self.narrow(&mut call.args[0], b),
@@ -88,5 +88,5 @@ pub fn dispatched(items: &Expr, method: TokenStream, arguments: TokenStream) -> 
 }
 
 fn maps(chain: &Term) -> bool {
-    matches!(chain.built_in(), Term::Method { name, arguments, .. } if name == "map" || arguments.iter().any(maps))
+    matches!(chain.built_in(), Term::Method { name, arguments, .. } if matches!(&**name, "map" | "flat_map" | "flatten") || arguments.iter().any(maps))
 }

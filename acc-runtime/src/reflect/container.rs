@@ -205,3 +205,25 @@ pub trait Reborrow {
 }
 
 impl<T: ?Sized> Reborrow for T {}
+
+impl<T, const N: usize> Slot<[T; N]> {
+    pub fn fixed_len(self) -> Fact {
+        Fact::Constant(acc_link::Constant::Scalar(acc_ir::Value::usize(N)))
+    }
+}
+
+pub trait Items<T> {
+    fn item_type(&self) -> Slot<T> {
+        Slot::EMPTY
+    }
+}
+
+impl<I: Iterator> Items<I::Item> for Slot<I> {}
+
+pub trait NoItems {
+    fn item_type(&self) -> Slot<()> {
+        Slot::EMPTY
+    }
+}
+
+impl<T: ?Sized> NoItems for &Slot<T> {}

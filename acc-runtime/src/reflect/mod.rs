@@ -17,9 +17,11 @@ pub use slot::{Slot, constant, facts};
 
 /// Traits whose methods rustc picks by what it knows of a type. Each has a fallback, which takes one more `&`.
 pub mod dispatch {
-    pub use super::container::{KnownCompound, KnownContainer, KnownPointer, NoContainer, NoSize, Reborrow};
+    pub use super::container::{
+        Items, KnownCompound, KnownContainer, KnownPointer, NoContainer, NoItems, NoSize, Reborrow,
+    };
     pub use super::record::{NoPeel, Peel};
-    pub use super::resolution::{ArrayWitness, NoArrayWitness};
+    pub use super::resolution::{ArrayWitness, DoubleReferenceWitness, NoArrayWitness};
     pub use super::resolution::{
         ConcreteNumber, ContainerWitness, NoConcreteNumber, NoContainerWitness, NoReferenceWitness, ReferenceWitness,
     };

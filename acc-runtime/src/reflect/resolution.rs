@@ -5,12 +5,21 @@
 //! user's but before the built-in, and calls the method on a *witness* of the receiver's type.
 
 use super::{Slot, anything};
+use acc_link::Fact;
 
 /// The result of a call that no trait of the user's has taken.
 pub struct Intercepted;
 
 pub fn is_intercepted<R>(_call: impl FnOnce() -> R) -> bool {
     typeid::of::<R>() == typeid::of::<Intercepted>()
+}
+
+impl<T: ?Sized> Slot<T> {
+    /// False for a tuple, whose `map` can only be a trait's, and for a reference to an array, where a trait comes first.
+    pub fn has_own_map(self) -> Fact {
+        let target = self.name().trim_start_matches(['&', ' ']).trim_start_matches("mut ");
+        Fact::BuiltIn(!(target.starts_with('(') || target.starts_with('[') && target != self.name()))
+    }
 }
 
 pub trait Number {}
@@ -63,6 +72,15 @@ pub trait ReferenceWitness<R> {
 }
 
 impl<R: NumberReference> ReferenceWitness<R> for Slot<R> {}
+
+/// What the closure of a `filter` gets. Lookup passes the user's traits on both references before it is intercepted.
+pub trait DoubleReferenceWitness<R> {
+    fn reference_witness(&self) -> R {
+        anything()
+    }
+}
+
+impl<'a, R: NumberReference> DoubleReferenceWitness<&'a R> for Slot<&'a R> {}
 
 pub trait NoReferenceWitness {
     fn reference_witness(&self) -> Bystander {
