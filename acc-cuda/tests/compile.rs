@@ -56,6 +56,11 @@ fn every_statement_compiles_on_every_type() {
 }
 
 #[test]
+fn every_atomic_access_compiles_on_every_type() {
+    assert_compiles(Ty::ALL.into_iter().filter(|ty| ty.bits() <= 64).map(statements::atomics));
+}
+
+#[test]
 fn only_a_fast_kernel_gets_approximate_arithmetic() {
     let Some(compiler) = compiler() else { return };
     let ptx = |fast| compile(&compiler, &Kernel { fast, ..operations::kernel(Ty::F32) }, PTX);

@@ -3,7 +3,7 @@
 mod kernels;
 
 use acc_device::{ALIGNMENT, Device, Error, Memory, Options, Queue};
-use acc_ir::{Expr, ExprKind, Kernel, Op, Strip, Ty, Value};
+use acc_ir::{Expr, ExprKind, Kernel, Op, Strip, Ty, Update, Value};
 use kernels::operations::{self, Row, edge_values};
 use kernels::statements::{self, LANE_MASK, THREADS};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -308,4 +308,26 @@ fn impossible_requests_fail_and_leave_the_queue_usable() {
         gpu.queue.free(memory);
     }
     assert_eq!(gpu.queue.wait(), Ok(false));
+}
+
+#[test]
+fn atomic_updates_mean_what_their_operations_do() {
+    let Some(mut gpu) = gpu() else { return };
+    let mut wrong = vec![];
+    for ty in Ty::ALL.into_iter().filter(|ty| ty.bits() <= 64) {
+        // Sums and products of these are exact in any order.
+        let source: Vec<Value> = (0..THREADS).map(|k| Value::int(ty, [1, -1, 1, 2, 1, 1, -1, 1, 3][k % 9])).collect();
+        let (updates, start, queue) = (statements::updates(ty), Value::int(ty, 1), &mut *gpu.queue);
+        let buffers = [upload(queue, source.iter().copied()), upload(queue, (0..=updates.len()).map(|_| start))];
+        // SAFETY: these are the buffers that the kernel documents.
+        unsafe { queue.launch(&gpu.device.load(&statements::atomics(ty)).unwrap(), [1; 3], &buffers, &[]) }.unwrap();
+        for (update, got) in updates.into_iter().zip(take(queue, buffers[1], ty)) {
+            let is_right = match update {
+                Update::Combine(op) => got == source.iter().fold(start, |total, &value| op.apply(&[total, value])),
+                Update::Exchange => source.contains(&got),
+            };
+            wrong.extend((!is_right).then(|| format!("{update:?} gives {got:?}")));
+        }
+    }
+    assert_none(&wrong);
 }

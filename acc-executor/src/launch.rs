@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// An array in the host's memory. It need not be aligned or padded.
+/// An array in the host's memory. It need not be padded, and only atomic accesses need it aligned.
 #[derive(Clone, Copy, Debug)]
 pub struct RawBuffer {
     pub base: *mut u8,
@@ -74,7 +74,8 @@ impl Program {
     ///
     /// # Safety
     /// Each buffer is valid for reading, and for writing if the kernel marks it `written`. Elements that the blocks
-    /// load are initialised. No other thread writes an element that they touch, or reads one that they write.
+    /// load are initialised. No other thread writes an element that they touch, or reads one that they write,
+    /// unless both accesses are atomic or a release orders them.
     pub unsafe fn run_blocks(
         &self,
         arguments: &Arguments,

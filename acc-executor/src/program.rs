@@ -1,7 +1,7 @@
 //! The compiled form of a kernel.
 
 use crate::arithmetic::LaneLoop;
-use acc_ir::{InputId, Op, Site, SiteId, Ty, Value, Variable};
+use acc_ir::{InputId, Op, Site, SiteId, Ty, Update, Value, Variable};
 
 /// A kernel that is ready to run on the host.
 pub struct Program {
@@ -56,8 +56,8 @@ pub(crate) enum Invariant {
 #[derive(Clone, Copy)]
 pub(crate) struct Scope(pub usize);
 
-/// No instruction writes a register that it reads. Only `Join` runs while no lane is active: whatever leaves none
-/// active skips to the end of `within`, the innermost scope around it.
+/// No instruction but an update writes a register that it reads. Only `Join` runs while no lane is active:
+/// whatever leaves none active skips to the end of `within`, the innermost scope around it.
 pub(crate) enum Instruction {
     Compute(Compute),
     Access(Access),
@@ -111,6 +111,24 @@ pub(crate) enum AccessKind {
     Load,
     LoadAhead,
     Store,
+    /// The one of `values` holds the operand, and gets the old value.
+    Update(Update),
+    AtomicLoad {
+        acquire: bool,
+    },
+    AtomicStore {
+        release: bool,
+    },
+}
+
+impl AccessKind {
+    pub fn writes(self) -> bool {
+        matches!(self, AccessKind::Store | AccessKind::Update(_) | AccessKind::AtomicStore { .. })
+    }
+
+    pub fn is_atomic(self) -> bool {
+        !matches!(self, AccessKind::Load | AccessKind::LoadAhead | AccessKind::Store)
+    }
 }
 
 impl Program {

@@ -1,7 +1,7 @@
 //! The rules that a kernel can break, each worded once.
 
 use crate::Program;
-use crate::program::{Access, AccessKind, Space, place};
+use crate::program::{Access, Space, place};
 use std::fmt;
 
 /// A kernel or its launch broke a rule of the kernel IR. The launch stopped there.
@@ -56,7 +56,7 @@ impl Violation {
 
 fn describe_access(program: &Program, access: &Access, element: usize, flaw: Flaw) -> String {
     let array = &program.arrays[access.array];
-    let verb = if access.kind == AccessKind::Store { "writes" } else { "reads" };
+    let verb = if access.kind.writes() { "writes" } else { "reads" };
     let space = if matches!(array.space, Space::Shared { .. }) { "shared " } else { "" };
     let flaw = match flaw {
         Flaw::OutOfRange { len } => format!("which is out of range: the length is {len}"),

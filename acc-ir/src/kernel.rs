@@ -1,6 +1,6 @@
 //! A kernel: what each thread of a grid of blocks does.
 
-use crate::{ArrayId, Expr, Site, Stmt, Ty, VarId, Variable};
+use crate::{ArrayId, Expr, Op, Site, Stmt, Ty, VarId, Variable};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Kernel {
@@ -53,6 +53,24 @@ pub enum Coordinate {
     Blocks,
 }
 
+/// An array that atomic updates can reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bank {
+    /// A buffer, whose index is a `usize`.
+    Global(ArrayId),
+    /// One of the kernel's shared arrays, whose index is a `u32`.
+    Shared(usize),
+}
+
+/// What an atomic update makes of an element and a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Update {
+    /// `Add`, `Mul`, `Min`, `Max`, `And`, `Or` or `Xor`.
+    Combine(Op),
+    /// The value replaces the element.
+    Exchange,
+}
+
 /// A statement that only a kernel can hold. Variables that it fills are declared by an earlier `Let`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ThreadStmt {
@@ -80,6 +98,31 @@ pub enum ThreadStmt {
         index: Expr,
         value: Expr,
     },
+    /// Updates an element of up to 64 bits, which has been written, in one step. It orders no other access.
+    /// Atomic accesses do not race with each other, but they do with plain ones.
+    Atomic {
+        update: Update,
+        bank: Bank,
+        index: Expr,
+        value: Expr,
+        /// Gets the element's value before the update.
+        old: Option<VarId>,
+    },
+    /// Reads the latest value of an element of up to 64 bits. With `acquire`, this thread then sees what came before
+    /// the releasing store of that value, and after a barrier so does its block. That needs [`Kernel::exchanges`].
+    AtomicLoad {
+        into: VarId,
+        array: ArrayId,
+        index: Expr,
+        acquire: bool,
+    },
+    /// With `release`, it comes after this thread's earlier accesses, and its block's before the last barrier.
+    AtomicStore {
+        array: ArrayId,
+        index: Expr,
+        value: Expr,
+        release: bool,
+    },
     /// Takes `value` from the thread of this warp whose lane is this one's xor `mask`. The whole warp must be here.
     ShuffleXor {
         into: VarId,
@@ -101,8 +144,12 @@ macro_rules! exprs_of {
     ($stmt:expr, $iter:ident) => {
         match $stmt {
             ThreadStmt::LoadAhead { index, .. } | ThreadStmt::LoadShared { index, .. } => vec![index],
+            ThreadStmt::AtomicLoad { index, .. } => vec![index],
             ThreadStmt::StoreVector { index, values, .. } => std::iter::once(index).chain(values.$iter()).collect(),
             ThreadStmt::StoreShared { index, value, .. } => vec![index, value],
+            ThreadStmt::Atomic { index, value, .. } | ThreadStmt::AtomicStore { index, value, .. } => {
+                vec![index, value]
+            }
             ThreadStmt::ShuffleXor { value, .. } | ThreadStmt::Publish { value, .. } => vec![value],
             ThreadStmt::Barrier | ThreadStmt::Fault => vec![],
         }
@@ -110,6 +157,18 @@ macro_rules! exprs_of {
 }
 
 impl ThreadStmt {
+    /// The variables that it fills.
+    pub fn filled(&self) -> &[VarId] {
+        match self {
+            ThreadStmt::LoadAhead { into, .. } => into,
+            ThreadStmt::LoadShared { into, .. }
+            | ThreadStmt::AtomicLoad { into, .. }
+            | ThreadStmt::ShuffleXor { into, .. } => std::slice::from_ref(into),
+            ThreadStmt::Atomic { old, .. } => old.as_slice(),
+            _ => &[],
+        }
+    }
+
     pub fn exprs(&self) -> Vec<&Expr> {
         exprs_of!(self, iter)
     }

@@ -1,6 +1,6 @@
 //! Checks a kernel's types, scopes and labels. A failure is a bug in the compiler.
 
-use crate::{ArrayId, Buffer, Expr, ExprKind, Kernel, Label, Op, SiteId, Stmt, ThreadStmt, Ty, VarId};
+use crate::{ArrayId, Bank, Buffer, Expr, ExprKind, Kernel, Label, Op, SiteId, Stmt, ThreadStmt, Ty, Update, VarId};
 
 type Checked<T = ()> = Result<T, String>;
 
@@ -99,6 +99,25 @@ impl Validator<'_> {
             }
             ThreadStmt::LoadShared { into, shared, index } => self.filled(*into, self.shared(*shared, index)?)?,
             ThreadStmt::StoreShared { shared, index, value } => typed(value, self.shared(*shared, index)?)?,
+            ThreadStmt::Atomic { update, bank, index, value, old } => {
+                let ty = atomic(match *bank {
+                    Bank::Global(array) => self.writable(array, index)?,
+                    Bank::Shared(shared) => self.shared(shared, index)?,
+                })?;
+                if let Update::Combine(op) = *update {
+                    let known = matches!(op, Op::Add | Op::Mul | Op::Min | Op::Max | Op::And | Op::Or | Op::Xor);
+                    ensure!(known && applies(op, &[ty, ty]), "there is no atomic {op:?} on {ty}");
+                }
+                typed(value, ty)?;
+                old.iter().try_for_each(|old| self.filled(*old, ty))?;
+            }
+            ThreadStmt::AtomicLoad { into, array, index, acquire } => {
+                ensure!(self.kernel.exchanges || !acquire, "an acquiring load in a kernel without exchanges");
+                self.filled(*into, atomic(self.buffer(*array, index)?.ty)?)?;
+            }
+            ThreadStmt::AtomicStore { array, index, value, .. } => {
+                typed(value, atomic(self.writable(*array, index)?)?)?
+            }
             ThreadStmt::ShuffleXor { into, value, mask } => {
                 ensure!(*mask < Kernel::WARP, "a shuffle by {mask} leaves the warp");
                 self.filled(*into, value.ty)?;
@@ -185,6 +204,11 @@ fn entry<'a, T>(table: &'a [T], index: usize, what: &str) -> Checked<&'a T> {
 fn typed(expr: &Expr, ty: Ty) -> Checked {
     ensure!(expr.ty == ty, "expected {ty}, found {}: {:?}", expr.ty, expr.kind);
     Ok(())
+}
+
+fn atomic(ty: Ty) -> Checked<Ty> {
+    ensure!(ty.bits() <= 64, "no access to {ty} is atomic");
+    Ok(ty)
 }
 
 fn one_access(ty: Ty, lanes: usize, fewest: usize) -> Checked {

@@ -1,6 +1,6 @@
 //! Removes variables that nothing reads, branches that do nothing, and blocks that nothing leaves.
 
-use acc_ir::{ExprKind, Kernel, Stmt, ThreadStmt, walk};
+use acc_ir::{ExprKind, Kernel, Stmt, walk};
 
 pub fn prune(kernel: &mut Kernel) {
     // Each removal may leave other variables unread.
@@ -23,12 +23,8 @@ fn needed(kernel: &Kernel) -> Vec<bool> {
                 }
             });
         }
-        match stmt {
-            Stmt::Thread(ThreadStmt::LoadAhead { into, .. }) => into.iter().for_each(|var| needed[var.0] = true),
-            Stmt::Thread(ThreadStmt::LoadShared { into, .. } | ThreadStmt::ShuffleXor { into, .. }) => {
-                needed[into.0] = true;
-            }
-            _ => {}
+        if let Stmt::Thread(stmt) = stmt {
+            stmt.filled().iter().for_each(|var| needed[var.0] = true);
         }
     });
     needed

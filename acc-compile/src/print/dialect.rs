@@ -1,6 +1,6 @@
 //! What differs between the C dialects of GPUs.
 
-use acc_ir::{Coordinate, Math, Ty};
+use acc_ir::{Coordinate, Math, Op, Ty, Update};
 
 /// In a pattern, `$` stands for the operand.
 pub struct Dialect {
@@ -16,6 +16,12 @@ pub struct Dialect {
     /// A pattern over the alignment in bytes.
     pub aligned: &'static str,
     pub barrier: &'static str,
+    /// A statement that orders a thread's accesses for the whole device.
+    pub fence: &'static str,
+    /// The built-in for an update, if there is one. Only minima and maxima are asked for on signed types.
+    pub atomic: fn(Update, Ty) -> Option<&'static str>,
+    /// On `u32` and `u64`.
+    pub compare_and_swap: &'static str,
     /// A statement that hides the value of a `u32` variable from the optimiser.
     pub opaque: &'static str,
     pub coordinate: fn(Coordinate, usize) -> String,
@@ -57,6 +63,20 @@ pub const CUDA: Dialect = Dialect {
     shared: "__shared__",
     aligned: "__align__($)",
     barrier: "__syncthreads()",
+    fence: "__threadfence();",
+    atomic: |update, ty| match update {
+        _ if ty.bits() < 32 => None,
+        Update::Combine(Op::Add) => Some("atomicAdd"),
+        _ if ty.is_float() => None,
+        Update::Combine(Op::Min) => Some("atomicMin"),
+        Update::Combine(Op::Max) => Some("atomicMax"),
+        Update::Combine(Op::And) => Some("atomicAnd"),
+        Update::Combine(Op::Or) => Some("atomicOr"),
+        Update::Combine(Op::Xor) => Some("atomicXor"),
+        Update::Combine(_) => None,
+        Update::Exchange => Some("atomicExch"),
+    },
+    compare_and_swap: "atomicCAS",
     opaque: "asm(\"\" : \"+r\"($));",
     coordinate: |coordinate, axis| {
         let vector = match coordinate {

@@ -6,7 +6,7 @@ use super::entry_name;
 use super::flow::{Flow, Sequel};
 use super::names::Names;
 use super::prelude::Prelude;
-use acc_ir::{Kernel, Stmt, ThreadStmt, Ty, VarId, walk};
+use acc_ir::{Kernel, Stmt, Ty, VarId, walk};
 use std::collections::{BTreeSet, HashSet};
 
 pub struct Printer<'a> {
@@ -99,11 +99,8 @@ impl<'a> Printer<'a> {
 fn assigned_vars(body: &[Stmt]) -> HashSet<VarId> {
     let mut assigned = HashSet::new();
     walk(body, &mut |stmt| match stmt {
-        Stmt::Assign(var, _)
-        | Stmt::Thread(ThreadStmt::LoadShared { into: var, .. } | ThreadStmt::ShuffleXor { into: var, .. }) => {
-            assigned.insert(*var);
-        }
-        Stmt::Thread(ThreadStmt::LoadAhead { into, .. }) => assigned.extend(into),
+        Stmt::Assign(var, _) => _ = assigned.insert(*var),
+        Stmt::Thread(stmt) => assigned.extend(stmt.filled()),
         _ => {}
     });
     assigned

@@ -3,6 +3,7 @@
 //! The parameters are the buffers, the inputs, and a pointer to the mailbox. That holds a `u32`, which a fault sets to
 //! one, and from byte 16 on a slot of 16 bytes for each published value.
 
+mod atomic;
 mod code;
 mod dialect;
 mod expr;

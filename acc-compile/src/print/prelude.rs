@@ -4,7 +4,7 @@ use super::code::{Lines, braced};
 use super::dialect::{Dialect, fill, type_name};
 use super::expr::modular_type;
 use super::literal::literal;
-use acc_ir::{Math, Op, Ty};
+use acc_ir::{Math, Op, Ty, Update};
 use std::collections::HashMap;
 
 /// A function that is generic over the type of its first operand.
@@ -20,11 +20,16 @@ pub enum Function {
     /// This many elements in one access.
     Load(usize),
     Store(usize),
+    Atomic(Update),
+    /// Whether it acquires.
+    AtomicLoad(bool),
+    /// Whether it releases.
+    AtomicStore(bool),
 }
 
 /// The functions that one kernel needs.
 pub struct Prelude<'a> {
-    dialect: &'a Dialect,
+    pub dialect: &'a Dialect,
     names: HashMap<(Function, Ty), String>,
     /// Each follows those that it uses.
     pub definitions: Vec<String>,
@@ -49,13 +54,16 @@ impl<'a> Prelude<'a> {
             Function::ShuffleXor => self.shuffle_xor(ty),
             Function::Load(count) => self.load(count, ty),
             Function::Store(count) => self.store(count, ty),
+            Function::Atomic(update) => self.atomic(update, ty),
+            Function::AtomicLoad(acquire) => self.atomic_load(acquire, ty),
+            Function::AtomicStore(release) => self.atomic_store(release, ty),
         };
         self.names.insert((function, ty), name.clone());
         name
     }
 
     /// In the parameters and the body, `$T` is the type and `$M` its [`modular_type`].
-    fn define(&mut self, result: &str, stem: &str, ty: Ty, parameters: &str, body: &str) -> String {
+    pub fn define(&mut self, result: &str, stem: &str, ty: Ty, parameters: &str, body: &str) -> String {
         let name = format!("{stem}_{ty}");
         let head = format!("{} {result} {name}({parameters})", self.dialect.function);
         let text = braced(&head, body.lines().map(str::to_owned).collect()).join("\n");

@@ -6,7 +6,7 @@ use super::expr::{modular_type, operator};
 use super::flow::Sequel;
 use super::kernel::Printer;
 use super::prelude::Function;
-use acc_ir::{Expr, ExprKind, For, Op, Stmt, ThreadStmt, VarId};
+use acc_ir::{Bank, Expr, ExprKind, For, Op, Stmt, ThreadStmt, VarId};
 
 impl Printer<'_> {
     /// The statements between a pair of braces.
@@ -153,6 +153,27 @@ impl Printer<'_> {
             ThreadStmt::StoreShared { shared, index, value } => {
                 let (index, value) = (self.expr(index), self.expr(value));
                 format!("{}[{index}] = {value}", self.shared[*shared])
+            }
+            ThreadStmt::Atomic { update, bank, index, value, old } => {
+                let element = match *bank {
+                    Bank::Global(array) => self.element(array, index),
+                    Bank::Shared(shared) => {
+                        let index = self.expr(index);
+                        Code::atom(format!("{}[{index}]", self.shared[shared]))
+                    }
+                };
+                let function = self.prelude.require(Function::Atomic(*update), value.ty);
+                let call = Code::call(&function, [element.prefix("&"), self.expr(value)]);
+                old.map_or_else(|| call.to_string(), |old| format!("{} = {call}", self.vars[old.0]))
+            }
+            ThreadStmt::AtomicLoad { into, array, index, acquire } => {
+                let load = self.prelude.require(Function::AtomicLoad(*acquire), self.kernel.buffers[array.0].ty);
+                let call = Code::call(&load, [self.element(*array, index).prefix("&")]);
+                format!("{} = {call}", self.vars[into.0])
+            }
+            ThreadStmt::AtomicStore { array, index, value, release } => {
+                let store = self.prelude.require(Function::AtomicStore(*release), value.ty);
+                Code::call(&store, [self.element(*array, index).prefix("&"), self.expr(value)]).to_string()
             }
             ThreadStmt::ShuffleXor { into, value, mask } => {
                 let own = self.expr(value);

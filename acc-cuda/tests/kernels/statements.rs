@@ -2,7 +2,8 @@
 
 use super::{Builder, coordinate, store, with};
 use acc_ir::{
-    Coordinate, Expr, For, Kernel, Label, LoopClauses, Op, Pos, SharedArray, Stmt, ThreadStmt, Ty, Value, VarId,
+    Bank, Coordinate, Expr, For, Kernel, Label, LoopClauses, Op, Pos, SharedArray, Stmt, ThreadStmt, Ty, Update, Value,
+    VarId,
 };
 
 pub const THREADS: usize = 64;
@@ -103,5 +104,35 @@ pub fn control_flow() -> Kernel {
         publish(),
     ];
     kernel.push(Stmt::Block(all, body));
+    kernel.0
+}
+
+pub fn updates(ty: Ty) -> Vec<Update> {
+    let arithmetic = [Op::Add, Op::Mul].into_iter().filter(|_| ty != Ty::Bool);
+    let bitwise = [Op::And, Op::Or, Op::Xor].into_iter().filter(|_| !ty.is_float());
+    arithmetic.chain(bitwise).chain([Op::Min, Op::Max]).map(Update::Combine).chain([Update::Exchange]).collect()
+}
+
+/// Each thread applies its element of the first buffer to element `k` of the second by the `k`th of [`updates`], and
+/// to shared memory likewise.
+pub fn atomics(ty: Ty) -> Kernel {
+    let mut kernel = Builder::new(&format!("atomics on {ty}"), THREADS as u32);
+    let (source, cells) = (kernel.buffer("source", ty, false), kernel.buffer("cells", ty, true));
+    let (_, lane) = kernel.declare("lane", coordinate(Coordinate::Thread));
+    let (into, own) = kernel.declare("own", Value::zero(ty).into());
+    let index = lane.clone().cast(Ty::USIZE);
+    kernel.0.exchanges = true;
+    kernel.0.shared.push(SharedArray { name: "tile".into(), ty, len: THREADS as u32 });
+    kernel.push(Stmt::Thread(ThreadStmt::AtomicLoad { into, array: source, index, acquire: true }));
+    kernel.push(Stmt::Thread(ThreadStmt::StoreShared { shared: 0, index: lane, value: own.clone() }));
+    kernel.push(Stmt::Thread(ThreadStmt::Barrier));
+    for (k, update) in updates(ty).into_iter().enumerate() {
+        for (bank, index) in [(Bank::Global(cells), Ty::USIZE), (Bank::Shared(0), Ty::U32)] {
+            let (index, value) = (Expr::int(index, k as i128), own.clone());
+            kernel.push(Stmt::Thread(ThreadStmt::Atomic { update, bank, index, value, old: None }));
+        }
+    }
+    let index = Value::usize(updates(ty).len()).into();
+    kernel.push(Stmt::Thread(ThreadStmt::AtomicStore { array: cells, index, value: own, release: true }));
     kernel.0
 }

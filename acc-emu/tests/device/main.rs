@@ -1,5 +1,6 @@
 //! Uses the emulator through the device interface.
 
+mod atomics;
 mod kernels;
 mod memory;
 mod rig;

@@ -1,6 +1,6 @@
 //! How long each variable needs its register.
 
-use acc_ir::{ExprKind, Kernel, Stmt, ThreadStmt, walk};
+use acc_ir::{ExprKind, Kernel, Stmt, walk};
 use std::slice;
 
 pub(super) struct Liveness {
@@ -18,11 +18,8 @@ impl Liveness {
         walk(&kernel.body, &mut |stmt| {
             statements_seen += 1;
             let targets = match stmt {
-                Stmt::Assign(into, _)
-                | Stmt::Thread(ThreadStmt::LoadShared { into, .. } | ThreadStmt::ShuffleXor { into, .. }) => {
-                    slice::from_ref(into)
-                }
-                Stmt::Thread(ThreadStmt::LoadAhead { into, .. }) => into,
+                Stmt::Assign(into, _) => slice::from_ref(into),
+                Stmt::Thread(stmt) => stmt.filled(),
                 _ => &[],
             };
             for var in targets {

@@ -2,7 +2,7 @@
 
 use super::{Lowering, Operand};
 use crate::program::{AccessKind, Instruction, Scope};
-use acc_ir::{Expr, For, Kernel, Op, Stmt, ThreadStmt, Ty, Value, VarId};
+use acc_ir::{Bank, Expr, For, Kernel, Op, Stmt, ThreadStmt, Ty, Value, VarId};
 use std::collections::BTreeSet;
 
 impl Lowering<'_> {
@@ -164,6 +164,28 @@ impl Lowering<'_> {
             ThreadStmt::StoreShared { shared, index, value } => {
                 let (index, value) = (self.shared_index(index), self.expr(value));
                 self.access(AccessKind::Store, first_shared + shared, index, &[value], None);
+            }
+            ThreadStmt::Atomic { update, bank, index, value, old } => {
+                let (array, index) = match *bank {
+                    Bank::Global(array) => (array.0, self.expr(index)),
+                    Bank::Shared(shared) => (first_shared + shared, self.shared_index(index)),
+                };
+                let value = self.expr(value);
+                let value = self.owned(value);
+                self.access(AccessKind::Update(*update), array, index, &[value.borrow()], None);
+                match old {
+                    Some(old) => self.assign(self.variable(*old).register, value),
+                    None => self.allocator.release(value),
+                }
+            }
+            ThreadStmt::AtomicLoad { into, array, index, acquire } => {
+                let (index, out) = (self.expr(index), self.allocator.temporary(self.arrays[array.0].ty));
+                self.access(AccessKind::AtomicLoad { acquire: *acquire }, array.0, index, &[out.borrow()], None);
+                self.assign(self.variable(*into).register, out);
+            }
+            ThreadStmt::AtomicStore { array, index, value, release } => {
+                let (index, value) = (self.expr(index), self.expr(value));
+                self.access(AccessKind::AtomicStore { release: *release }, array.0, index, &[value], None);
             }
             ThreadStmt::ShuffleXor { into, value, mask } => {
                 let (out, mut value) = (self.variable(*into).register, self.expr(value));

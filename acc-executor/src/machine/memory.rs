@@ -19,8 +19,12 @@ pub(super) unsafe fn perform<'a>(
     runs: &[Range<usize>],
 ) -> Result<(), Offence<'a>> {
     let indices = registers.lanes::<usize>(access.index);
-    if access.kind == AccessKind::Store && array.space == (Space::Global { written: false }) {
+    if access.kind.writes() && array.space == (Space::Global { written: false }) {
         return Err(access.offence(runs[0].start, indices[runs[0].start], Flaw::ReadOnly));
+    }
+    if access.kind.is_atomic() {
+        // SAFETY: the caller vouches for the buffer.
+        return unsafe { super::atomic::perform(access, array, buffer, registers, runs) };
     }
     let (len, width) = (buffer.bytes / array.ty.bytes(), access.values.len());
     if width > 1

@@ -1,5 +1,6 @@
 //! The interpreter.
 
+mod atomic;
 mod mask;
 mod memory;
 mod registers;
@@ -31,7 +32,11 @@ pub(crate) struct Machine<'a> {
 
 enum Storage {
     Global(RawBuffer),
-    Shared(Vec<u8>),
+    /// In words, which align it for atomic accesses.
+    Shared {
+        words: Vec<u64>,
+        bytes: usize,
+    },
 }
 
 impl<'a> Machine<'a> {
@@ -46,7 +51,10 @@ impl<'a> Machine<'a> {
     ) -> Machine<'a> {
         let storage = program.arrays.iter().enumerate().map(|(number, array)| match array.space {
             Space::Global { .. } => Storage::Global(arguments.buffers[number]),
-            Space::Shared { len } => Storage::Shared(vec![0; len * array.ty.bytes()]),
+            Space::Shared { len } => {
+                let bytes = len * array.ty.bytes();
+                Storage::Shared { words: vec![0; bytes.div_ceil(8)], bytes }
+            }
         });
         let mut machine = Machine {
             program,
@@ -106,7 +114,9 @@ impl<'a> Machine<'a> {
                     let (array, runs) = (&program.arrays[access.array], self.mask.runs());
                     let buffer = match &mut self.storage[access.array] {
                         Storage::Global(buffer) => *buffer,
-                        Storage::Shared(bytes) => RawBuffer { base: bytes.as_mut_ptr(), bytes: bytes.len() },
+                        Storage::Shared { words, bytes } => {
+                            RawBuffer { base: words.as_mut_ptr().cast(), bytes: *bytes }
+                        }
                     };
                     // SAFETY: the buffer is the machine's own, or one that its creator vouched for.
                     unsafe { memory::perform(access, array, buffer, &mut self.registers, runs) }?;

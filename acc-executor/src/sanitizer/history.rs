@@ -1,8 +1,10 @@
-//! Finds races by remembering one write and one read of each element.
+//! Finds races by remembering one write, one read and one atomic write of each element.
 //!
 //! Blocks run one after another, and barriers cut each into *phases*, which are numbered through the whole launch.
 //! An earlier access is ordered before this one if it was in an earlier phase of this block, or by this thread.
+//! So is one that another block made before a release that this thread or block has acquired.
 
+use crate::program::AccessKind;
 use crate::violation::Flaw;
 
 const LANE_BITS: u32 = 16;
@@ -49,10 +51,62 @@ impl Clock {
         earlier >= self.phase_start && earlier != self.stamp(lane)
     }
 
+    pub fn moment(self, lane: usize) -> Moment {
+        Moment { clock: self, lane }
+    }
+
+    /// Keeps, of an earlier access and this one, that which most later ones would race with.
     #[inline]
-    fn check_order(self, earlier: Stamp, lane: usize, other_wrote: bool) -> Result<(), Flaw> {
-        let same_block = self.is_other_lane(earlier, lane);
-        if same_block || self.is_other_block(earlier) { Err(Flaw::Race { other_wrote, same_block }) } else { Ok(()) }
+    fn remember(self, earlier: &mut Stamp, lane: usize) {
+        if self.is_other_lane(*earlier, lane) {
+            *earlier |= SEVERAL;
+        } else if !self.is_other_block(*earlier) {
+            *earlier = self.stamp(lane);
+        }
+    }
+}
+
+/// A thread in a phase.
+#[derive(Clone, Copy)]
+pub(super) struct Moment {
+    clock: Clock,
+    lane: usize,
+}
+
+impl Moment {
+    /// Whether an access is this thread's, or this block's in an earlier phase.
+    fn follows(self, access: Stamp) -> bool {
+        (self.clock.block_start..self.clock.phase_start).contains(&access) || access == self.clock.stamp(self.lane)
+    }
+}
+
+/// A load of the running block has acquired what a store released.
+pub(super) struct Handover {
+    pub release: Moment,
+    pub acquire: Moment,
+}
+
+/// The thread that makes an access.
+#[derive(Clone, Copy)]
+pub(super) struct Visitor<'a> {
+    pub clock: Clock,
+    pub lane: usize,
+    pub handovers: &'a [Handover],
+}
+
+impl Visitor<'_> {
+    #[inline]
+    fn check_order(self, earlier: Stamp, other_wrote: bool) -> Result<(), Flaw> {
+        let same_block = self.clock.is_other_lane(earlier, self.lane);
+        let races = (same_block || self.clock.is_other_block(earlier)) && !self.was_handed(earlier);
+        if races { Err(Flaw::Race { other_wrote, same_block }) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn was_handed(self, earlier: Stamp) -> bool {
+        self.handovers.iter().rev().any(|Handover { release, acquire }| {
+            release.follows(earlier) && self.clock.moment(self.lane).follows(acquire.clock.stamp(acquire.lane))
+        })
     }
 }
 
@@ -60,27 +114,30 @@ impl Clock {
 #[derive(Clone, Copy, Default)]
 pub(super) struct History {
     write: Stamp,
-    /// The read that most later writes would race with.
     read: Stamp,
+    atomic_write: Stamp,
 }
 
 impl History {
     #[inline]
-    pub fn read(&mut self, clock: Clock, lane: usize) -> Result<(), Flaw> {
-        clock.check_order(self.write, lane, true)?;
-        if clock.is_other_lane(self.read, lane) {
-            self.read |= SEVERAL;
-        } else if !clock.is_other_block(self.read) {
-            self.read = clock.stamp(lane);
+    pub fn visit(&mut self, kind: AccessKind, visitor: Visitor) -> Result<(), Flaw> {
+        let Visitor { clock, lane, .. } = visitor;
+        visitor.check_order(self.write, true)?;
+        if !kind.is_atomic() {
+            visitor.check_order(self.atomic_write, true)?;
         }
-        Ok(())
-    }
-
-    #[inline]
-    pub fn write(&mut self, clock: Clock, lane: usize) -> Result<(), Flaw> {
-        clock.check_order(self.write, lane, true)?;
-        clock.check_order(self.read, lane, false)?;
-        self.write = clock.stamp(lane);
+        match kind {
+            AccessKind::Store => {
+                visitor.check_order(self.read, false)?;
+                self.write = clock.stamp(lane);
+            }
+            AccessKind::Load | AccessKind::LoadAhead => clock.remember(&mut self.read, lane),
+            AccessKind::Update(_) | AccessKind::AtomicStore { .. } => {
+                visitor.check_order(self.read, false)?;
+                clock.remember(&mut self.atomic_write, lane);
+            }
+            AccessKind::AtomicLoad { .. } => {}
+        }
         Ok(())
     }
 

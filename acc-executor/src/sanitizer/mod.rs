@@ -10,7 +10,8 @@ use crate::program::{Access, AccessKind, Space};
 use crate::violation::{Flaw, Offence, Rule};
 use crate::{Program, Violation, garbage};
 use acc_ir::Kernel;
-use history::{Clock, Histories, History, MAX_LANES};
+use history::{Clock, Handover, Histories, History, MAX_LANES, Moment, Visitor};
+use std::collections::HashMap;
 use std::ops::Range;
 use std::ptr;
 
@@ -23,6 +24,9 @@ pub(crate) struct Sanitizer<'a> {
     /// For each slot, the block and lane that filled it.
     publishers: [Option<(u64, usize)>; Kernel::RESULT_SLOTS],
     blocks_started: u64,
+    /// By array and element, the releasing store whose value is there.
+    releases: HashMap<(usize, usize), Moment>,
+    handovers: Vec<Handover>,
 }
 
 impl<'a> Sanitizer<'a> {
@@ -46,12 +50,15 @@ impl<'a> Sanitizer<'a> {
             histories: program.arrays.iter().map(|_| Histories::default()).collect(),
             publishers: [None; Kernel::RESULT_SLOTS],
             blocks_started: 0,
+            releases: HashMap::new(),
+            handovers: Vec::new(),
         })
     }
 
     pub fn start_block(&mut self) {
         self.blocks_started += 1;
         self.clock.start_block();
+        self.handovers.clear();
     }
 
     pub fn pass_barrier(&mut self) {
@@ -74,7 +81,9 @@ impl<'a> Sanitizer<'a> {
         let clock = if is_ordered { self.clock } else { self.clock.without_barriers() };
         let (histories, size) = (&mut self.histories[access.array], array.ty.bytes());
         let indices = registers.lanes::<usize>(access.index);
-        let stores = access.kind == AccessKind::Store;
+        let (kind, handovers) = (access.kind, &self.handovers);
+        let stores = matches!(kind, AccessKind::Store | AccessKind::AtomicStore { .. });
+        let visitor = |lane| Visitor { clock, lane, handovers };
         match array.space {
             Space::Shared { .. } => each_element(access, indices, runs, |lane, element| {
                 let history = histories.of(element);
@@ -82,18 +91,36 @@ impl<'a> Sanitizer<'a> {
                     // What is there belongs to an earlier block's array.
                     *history = if stores { History::default() } else { return Err(Flaw::Unwritten) };
                 }
-                if stores { history.write(clock, lane) } else { history.read(clock, lane) }
+                history.visit(kind, visitor(lane))
             }),
             Space::Global { .. } if stores => each_element(access, indices, runs, |lane, element| {
                 self.buffers[access.array].mark(bytes_of(element, size));
-                histories.of(element).write(clock, lane)
+                histories.of(element).visit(kind, visitor(lane))
             }),
             Space::Global { written } => each_element(access, indices, runs, |lane, element| {
                 if self.buffers[access.array].first_unwritten(bytes_of(element, size)).is_some() {
                     return Err(Flaw::Unwritten);
                 }
-                if written { histories.of(element).read(clock, lane) } else { Ok(()) }
+                if written { histories.of(element).visit(kind, visitor(lane)) } else { Ok(()) }
             }),
+        }?;
+        if kind.is_atomic() {
+            self.observe_handovers(access, indices, runs);
+        }
+        Ok(())
+    }
+
+    fn observe_handovers(&mut self, access: &Access, indices: &[usize], runs: &[Range<usize>]) {
+        for lane in runs.iter().cloned().flatten() {
+            let (cell, now) = ((access.array, indices[lane]), self.clock.moment(lane));
+            match access.kind {
+                AccessKind::AtomicStore { release: true } => _ = self.releases.insert(cell, now),
+                AccessKind::AtomicStore { release: false } => _ = self.releases.remove(&cell),
+                AccessKind::AtomicLoad { acquire: true } => {
+                    self.handovers.extend(self.releases.get(&cell).map(|&release| Handover { release, acquire: now }));
+                }
+                _ => return,
+            }
         }
     }
 

@@ -1,0 +1,91 @@
+//! Atomic accesses: the dialect's own where it has them, and otherwise a loop that compares and swaps.
+
+use super::expr::operator;
+use super::prelude::Prelude;
+use acc_ir::{Op, Ty, Update};
+
+impl Prelude<'_> {
+    /// The function returns the old value.
+    pub fn atomic(&mut self, update: Update, ty: Ty) -> String {
+        let is_ordering = matches!(update, Update::Combine(Op::Min | Op::Max));
+        let operand = if ty.is_signed() && !is_ordering { ty.unsigned() } else { ty };
+        let body = match (self.dialect.atomic)(update, operand) {
+            Some(add) if ty == Ty::F32 => format!(
+                "// The built-in takes subnormal numbers for zero.\nif (!({}(a) < 1e-30f)) return {add}(to, a);\n{}",
+                self.dialect.math("fabs", ty),
+                self.swap_loop(update, ty)
+            ),
+            Some(function) if operand == ty => format!("return {function}(to, a);"),
+            Some(function) => format!("return ($T){function}(({operand}*)to, ({operand})a);"),
+            None => self.swap_loop(update, ty),
+        };
+        let stem = match update {
+            Update::Combine(op) => format!("atomic_{op:?}").to_lowercase(),
+            Update::Exchange => "atomic_exchange".into(),
+        };
+        self.define("$T", &stem, ty, "$T* to, $T a", &body)
+    }
+
+    /// An element of under 32 bits is swapped as a part of its word, which lies in its array or the padding.
+    fn swap_loop(&self, update: Update, ty: Ty) -> String {
+        let combined = match update {
+            Update::Exchange => "a".into(),
+            Update::Combine(op @ (Op::Min | Op::Max)) if ty.is_float() => {
+                format!("{}(old, a)", self.dialect.math(if op == Op::Min { "fmin" } else { "fmax" }, ty))
+            }
+            Update::Combine(Op::Min) => "a < old ? a : old".into(),
+            Update::Combine(Op::Max) => "a > old ? a : old".into(),
+            Update::Combine(op) => {
+                let operator = operator(op).expect("the other updates have operators");
+                if ty.is_float() { format!("old {operator} a") } else { format!("($M)old {operator} ($M)a") }
+            }
+        };
+        let word = if ty.bits() == 64 { Ty::U64 } else { Ty::U32 };
+        let whole = format!("{word}* word = ({word}*)to;");
+        let (locate, old, next) = match ty.bits() {
+            _ if ty.is_float() => (
+                whole,
+                format!("{}(seen)", self.dialect.float_from_bits.on(ty)),
+                format!("{}({combined})", self.dialect.float_to_bits.on(ty)),
+            ),
+            32.. => (whole, "($T)seen".into(), combined),
+            bits => {
+                let mask = format!("{:#x}u", (1u32 << bits) - 1);
+                (
+                    "u32* word = (u32*)((char*)to - ((u64)to & 3));\nconst u32 shift = 8 * ((u64)to & 3);".into(),
+                    format!("($T)((seen >> shift) & {mask})"),
+                    format!("(seen & ~({mask} << shift)) | (((u32)({combined}) & {mask}) << shift)"),
+                )
+            }
+        };
+        let swap = self.dialect.compare_and_swap;
+        format!(
+            "{locate}
+for ({word} seen = *(volatile {word}*)word;;) {{
+    const $T old = {old};
+    const {word} next = {next};
+    const {word} found = next == seen ? seen : {swap}(word, seen, next);
+    if (found == seen) return old;
+    seen = found;
+}}"
+        )
+    }
+
+    pub fn atomic_load(&mut self, acquire: bool, ty: Ty) -> String {
+        let load = "*(const volatile $T*)from";
+        let (stem, body) = match acquire {
+            true => ("load_acquire", format!("const $T a = {load};\n{}\nreturn a;", self.dialect.fence)),
+            false => ("load_relaxed", format!("return {load};")),
+        };
+        self.define("$T", stem, ty, "const $T* from", &body)
+    }
+
+    pub fn atomic_store(&mut self, release: bool, ty: Ty) -> String {
+        let store = "*(volatile $T*)to = a;";
+        let (stem, body) = match release {
+            true => ("store_release", format!("{}\n{store}", self.dialect.fence)),
+            false => ("store_relaxed", store.into()),
+        };
+        self.define("void", stem, ty, "$T* to, $T a", &body)
+    }
+}
