@@ -16,6 +16,7 @@ mod survey;
 mod symbolic;
 
 pub use cost::Cost;
+pub use dependence::{FixedCell, Independent, Iterations, Order, Scratch, Sites, Skew};
 pub use obstacle::Obstacle;
 pub use plan::{Axis, Plan, Reduction, ReductionOp, Role};
 pub use planner::plans;

@@ -6,6 +6,7 @@ mod footprint;
 mod surveyor;
 
 pub use flow::survey_inputs;
+pub(crate) use footprint::lattice;
 pub use surveyor::survey;
 
 use crate::Cells;

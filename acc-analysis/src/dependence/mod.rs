@@ -3,10 +3,16 @@
 mod accesses;
 mod delinearise;
 mod diophantine;
+mod meeting;
 mod numeric;
+mod omega;
+mod order;
+mod storage;
 mod symbolic;
 
 pub use numeric::prove_independent;
+pub use order::{Independent, Iterations, Order, Sites, Skew};
+pub use storage::{FixedCell, Scratch};
 pub use symbolic::Dependences;
 
 use crate::outline::Level;

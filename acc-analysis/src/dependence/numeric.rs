@@ -2,6 +2,7 @@
 
 use super::diophantine::is_solvable;
 use super::is_vouched_for;
+use super::meeting::{Lead, Meeting};
 use crate::Obstacle;
 use crate::outline::Level;
 use crate::ranges::{Access, Atom, Interval, Spread};
@@ -19,7 +20,7 @@ pub fn prove_independent(nest: &Nest, band: &[Level], axes: &[usize], accesses: 
                 let pair = Pair { accesses: [write, other], indices: [&write.index, &other.index], axis };
                 let unfolded =
                     Pair { indices: [write, other].map(|it| it.unfolded.as_ref().unwrap_or(&it.index)), ..pair };
-                if !pair.is_apart() && !unfolded.is_apart() {
+                if !pair.is_apart() && !unfolded.is_apart() && !pair.is_apart_on_its_path() {
                     return Err(pair.obstacle(nest, band[depth].counted.reverse));
                 }
             }
@@ -41,6 +42,14 @@ impl Pair<'_> {
     fn is_apart(self) -> bool {
         self.distances().into_iter().all(|distances| self.meets_at(distances) == Some(false))
             || self.meets() == Some(false)
+    }
+
+    /// The slow test, which also knows the bounds of triangular loops and the conditions around the accesses.
+    fn is_apart_on_its_path(self) -> bool {
+        let ahead = |sign| [Lead { terms: vec![(Atom(self.axis), sign)], least: 1 }];
+        self.accesses.iter().any(|access| !access.path.is_empty())
+            && Meeting::of(self.accesses, Atom(self.axis))
+                .is_none_or(|meeting| [1, -1].into_iter().all(|sign| !meeting.is_possible(&[], &ahead(sign))))
     }
 
     fn obstacle(self, nest: &Nest, reverse: bool) -> Obstacle {

@@ -2,6 +2,7 @@
 
 use super::facts::Facts;
 use super::{Affine, Atom, Interval};
+use crate::Iterations;
 use acc_ir::{ArrayId, SiteId};
 
 pub struct Access {
@@ -19,6 +20,24 @@ pub struct Access {
     pub range: Interval,
     /// The ranges of the axes in the points that get here.
     pub axes: Vec<Interval>,
+    /// The forms that are not negative there.
+    pub path: Vec<Spread>,
+    /// The atom of each loop around it, with its range there.
+    pub counters: Vec<(Atom, Interval)>,
+    /// In depth only: what every path here has stored to the array.
+    pub stored: Vec<Spread>,
+}
+
+/// A `for` loop that may run.
+pub struct Counted {
+    pub iterations: Iterations,
+    pub reverse: bool,
+    /// Its position, or that plus the origin. None if its type is too wide.
+    pub atom: Option<Atom>,
+    /// The atoms before this one keep their values during a run of the loop.
+    pub first_own: Atom,
+    /// What each iteration stores, unless a check fails.
+    pub sure_writes: Vec<(ArrayId, Spread)>,
 }
 
 /// An affine form, with the range that each atom had on the path.

@@ -81,6 +81,9 @@ impl Facts {
                 self.unwrapped(Op::Rem, a, &(mask + 1).into(), ty)
             }
             (Op::Div | Op::Rem, _, Some(1)) => a.scaled((op == Op::Div).into()),
+            (Op::Div, _, Some(divisor @ 2..)) if self.range(a).lo >= 0 => {
+                self.once(op, [a, b], |facts| facts.quotient(a, divisor))
+            }
             (Op::Rem, _, Some(divisor @ 2..)) => self.once(op, [a, b], |facts| facts.remainder(a, divisor, ty)),
             // These depend on the type as well as the value, so equal operands do not make equal results.
             (Op::LeadingZeros | Op::TrailingZeros | Op::CountOnes, ..) => {
@@ -91,10 +94,18 @@ impl Facts {
         }
     }
 
+    fn quotient(&mut self, dividend: &Affine, divisor: i128) -> Option<Affine> {
+        let quotient = self.ranging(bounds(Op::Div, self.range(dividend), Interval { lo: divisor, hi: divisor })?)?;
+        self.confine(&dividend.clone().plus(-divisor, &quotient)?, Interval::below(divisor));
+        Some(quotient)
+    }
+
     fn remainder(&mut self, dividend: &Affine, divisor: i128, ty: Ty) -> Option<Affine> {
         let quotient = self.unwrapped(Op::Div, dividend, &divisor.into(), ty)?;
         let [(quotient, _)] = *quotient.terms() else { return dividend.clone().plus(-divisor, &quotient) };
         let atom = self.atom(bounds(Op::Rem, self.range(dividend), Interval { lo: divisor, hi: divisor })?);
+        let zero = dividend.minus(&atom.into())?.plus(-divisor, &quotient.into())?;
+        self.confine(&zero, Interval::below(1));
         self.define(Remainder { atom, dividend: dividend.clone(), divisor, quotient });
         Some(atom.into())
     }

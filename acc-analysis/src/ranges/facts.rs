@@ -13,6 +13,8 @@ pub struct Facts {
     trail: Vec<(Atom, Interval)>,
     /// Forms of several atoms that are not negative.
     inequalities: Vec<Affine>,
+    /// More such forms, which say what quotients and remainders are. They do not help to find ranges.
+    definitions: Vec<Affine>,
     /// Operations that are not affine, so that a second use finds the same atom.
     results: Vec<(Op, [Affine; 2], Affine)>,
     remainders: Vec<Remainder>,
@@ -30,7 +32,7 @@ pub struct Remainder {
 
 /// A point on the path, to return to.
 #[derive(Clone, Copy)]
-pub struct Mark([usize; 3]);
+pub struct Mark([usize; 4]);
 
 impl Facts {
     pub fn atom(&mut self, range: Interval) -> Atom {
@@ -43,6 +45,21 @@ impl Facts {
         let atom = self.atom(Interval::below(count));
         self.counters[atom.0] = true;
         atom
+    }
+
+    pub fn next_atom(&self) -> Atom {
+        Atom(self.ranges.len())
+    }
+
+    /// The forms that are not negative on the path.
+    pub fn path(&self) -> impl Iterator<Item = &Affine> {
+        self.inequalities.iter().chain(&self.definitions)
+    }
+
+    /// Notes that the form lies in this range, for the dependence test.
+    pub fn confine(&mut self, form: &Affine, range: Interval) {
+        self.definitions.push(form.clone().offset(-range.lo));
+        self.definitions.extend(form.scaled(-1).map(|negated| negated.offset(range.hi)));
     }
 
     pub fn has_only_counters(&self, form: &Affine) -> bool {
@@ -94,15 +111,16 @@ impl Facts {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark([self.trail.len(), self.inequalities.len(), self.results.len()])
+        Mark([self.trail.len(), self.inequalities.len(), self.results.len(), self.definitions.len()])
     }
 
-    pub fn rewind(&mut self, Mark([trail, inequalities, results]): Mark) {
+    pub fn rewind(&mut self, Mark([trail, inequalities, results, definitions]): Mark) {
         for (atom, range) in self.trail.drain(trail..).rev() {
             self.ranges[atom.0] = range;
         }
         self.inequalities.truncate(inequalities);
         self.results.truncate(results);
+        self.definitions.truncate(definitions);
     }
 
     /// The result of an operation, which is computed only the first time on a path.

@@ -2,11 +2,11 @@
 
 use super::facts::Facts;
 use super::value::{Abstract, Bounded};
-use super::{Access, Affine, Atom, Interval, Spread};
-use crate::Extent;
+use super::{Access, Affine, Atom, Counted, Interval, Spread};
 use crate::outline::assigned_in;
+use crate::{Extent, Iterations};
 use acc_ir::{ArrayId, Expr, ExprKind, For, Label, Nest, Op, SiteId, Stmt, Ty, Value, VarId};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
 pub struct Findings {
@@ -16,20 +16,33 @@ pub struct Findings {
     pub unproven: BTreeSet<SiteId>,
     /// Some index may be affine only because an operation wraps at every point alike.
     pub has_wrapped: bool,
+    /// In depth only.
+    pub loops: BTreeMap<VarId, Counted>,
 }
 
 /// An input that is `None` may have any value.
 pub fn interpret(nest: &Nest, inputs: &[Option<Value>], axes: &[(VarId, Extent)]) -> Findings {
+    run(nest, inputs, axes, false)
+}
+
+/// With no axes, and with what it takes to reorder the nest.
+pub fn interpret_in_depth(nest: &Nest, inputs: &[Option<Value>]) -> Findings {
+    run(nest, inputs, &[], true)
+}
+
+fn run(nest: &Nest, inputs: &[Option<Value>], axes: &[(VarId, Extent)], in_depth: bool) -> Findings {
     let mut facts = Facts::default();
     axes.iter().for_each(|(_, extent)| _ = facts.counter(extent.count.into()));
     let (values, mutable) = (vec![Abstract::Unknown; nest.vars.len()], assigned_in(&nest.body));
-    let (stored, exits, findings) = Default::default();
-    let mut interpreter = Interpreter { nest, inputs, axes, facts, values, mutable, stored, exits, findings };
+    let (stored, exits, findings, counters) = Default::default();
+    let mut interpreter =
+        Interpreter { nest, inputs, axes, facts, values, mutable, stored, exits, findings, counters, in_depth };
     interpreter.run(&nest.body);
-    let Interpreter { facts, stored, findings, .. } = interpreter;
-    let boxes = stored.iter().filter(|(_, index)| facts.has_only_counters(index));
-    let sure_writes = boxes.map(|(array, index)| (*array, facts.spread(index))).collect();
-    Findings { sure_writes, has_wrapped: facts.has_wrapped, ..findings }
+    Findings {
+        sure_writes: interpreter.sure_writes().collect(),
+        has_wrapped: interpreter.facts.has_wrapped,
+        ..interpreter.findings
+    }
 }
 
 struct Interpreter<'a> {
@@ -45,6 +58,9 @@ struct Interpreter<'a> {
     /// The paths that wait for the end of a block.
     exits: Vec<(Label, Arrival)>,
     findings: Findings,
+    /// Of the loops around the statement at hand.
+    counters: Vec<Atom>,
+    in_depth: bool,
 }
 
 /// What a path brings to a join.
@@ -77,7 +93,7 @@ impl Interpreter<'_> {
             Stmt::If { condition, then, otherwise } => return self.branch(condition, then, otherwise),
             Stmt::For(counted) => self.count(counted),
             Stmt::Loop(body) => {
-                self.repeat(body, false);
+                self.repeat(body, false, None);
                 return false;
             }
             Stmt::Block(label, body) => return self.block(*label, body),
@@ -119,8 +135,9 @@ impl Interpreter<'_> {
 
     fn count(&mut self, counted: &For) {
         let bounds = self.evaluate(&counted.lo).form().zip(self.evaluate(&counted.hi).form());
-        let mark = self.facts.mark();
+        let (mark, first_own) = (self.facts.mark(), self.facts.next_atom());
         let axis = self.axes.iter().position(|(var, _)| *var == counted.var);
+        let lo = bounds.as_ref().map(|(lo, _)| lo.clone());
         let counter = match (axis, bounds.and_then(|(lo, hi)| Some((hi.minus(&lo)?, lo, hi)))) {
             (Some(axis), _) => {
                 let (Extent { lo, count }, is_narrow) = (self.axes[axis].1, Interval::of(counted.lo.ty).is_some());
@@ -131,9 +148,23 @@ impl Interpreter<'_> {
             (None, Some((trips, lo, hi))) => self.counter(&trips, &lo, &hi),
             (None, None) => Some((self.facts.unknown(counted.lo.ty), false)),
         };
-        if let Some((value, surely_runs)) = counter {
+        if let Some((value, is_rectangular)) = counter {
+            let (atom, outer) = (value.form().map(|_| axis.map_or(first_own, Atom)), self.counters.len());
+            if self.in_depth {
+                let range = atom.map_or(Interval::ALL, |atom| self.facts.range_of(atom));
+                let iterations = match value.form().zip(lo).and_then(|(value, lo)| value.minus(&lo)) {
+                    Some(offset) if offset == first_own.into() && range.lo >= 0 => {
+                        Iterations { count: range.hi as u128 + 1, origin: None, is_rectangular }
+                    }
+                    _ => Iterations { count: range.count() as u128, origin: Some(range.lo), is_rectangular },
+                };
+                let found = Counted { iterations, reverse: counted.reverse, atom, first_own, sure_writes: vec![] };
+                self.findings.loops.insert(counted.var, found);
+            }
             self.values[counted.var.0] = value;
-            self.repeat(&counted.body, surely_runs);
+            self.counters.extend(atom);
+            self.repeat(&counted.body, is_rectangular, Some(counted.var));
+            self.counters.truncate(outer);
         }
         self.facts.rewind(mark);
     }
@@ -157,12 +188,16 @@ impl Interpreter<'_> {
     }
 
     /// Runs a loop's body once, in a state that any iteration might start from.
-    fn repeat(&mut self, body: &[Stmt], surely_runs: bool) {
+    fn repeat(&mut self, body: &[Stmt], surely_runs: bool, counter: Option<VarId>) {
         let (assigned, before) = (assigned_in(body), self.stored.clone());
         let (mark, waiting) = (self.facts.mark(), self.exits.len());
         self.forget(&assigned);
         let completes = self.run(body);
         self.facts.rewind(mark);
+        if let Some(var) = counter.filter(|_| self.in_depth && completes && self.exits.len() == waiting) {
+            let sure_writes = self.sure_writes().collect();
+            self.findings.loops.entry(var).and_modify(|counted| counted.sure_writes = sure_writes);
+        }
         self.forget(&assigned);
         for (_, arrival) in &mut self.exits[waiting..] {
             arrival.stored.clone_from(&before);
@@ -172,6 +207,11 @@ impl Interpreter<'_> {
         if !(surely_runs && completes) {
             self.stored = before;
         }
+    }
+
+    fn sure_writes(&self) -> impl Iterator<Item = (ArrayId, Spread)> {
+        let boxes = self.stored.iter().filter(|(_, index)| self.facts.has_only_counters(index));
+        boxes.map(|(array, index)| (*array, self.facts.spread(index)))
     }
 
     fn forget(&mut self, vars: &[VarId]) {
@@ -242,6 +282,8 @@ impl Interpreter<'_> {
         let anywhere = Interval::of(Ty::USIZE).unwrap_or(Interval::ALL);
         let element = (array, self.evaluate(index).form().unwrap_or_else(|| self.facts.atom(anywhere).into()));
         let (facts, index) = (&self.facts, &element.1);
+        let stored =
+            (self.in_depth && !writes).then(|| self.sure_writes().filter(|it| it.0 == array).map(|it| it.1).collect());
         self.findings.accesses.push(Access {
             array,
             site,
@@ -252,6 +294,9 @@ impl Interpreter<'_> {
             is_affine: facts.has_only_counters(index),
             range: facts.range(index),
             axes: (0..self.axes.len()).map(|axis| facts.range_of(Atom(axis))).collect(),
+            path: facts.path().map(|form| facts.spread(form)).collect(),
+            counters: self.counters.iter().map(|&atom| (atom, facts.range_of(atom))).collect(),
+            stored: stored.unwrap_or_default(),
         });
         if writes && !self.stored.contains(&element) {
             self.stored.push(element);

@@ -11,7 +11,7 @@ mod interpreter;
 mod interval;
 mod value;
 
-pub use access::{Access, Spread};
+pub use access::{Access, Counted, Spread};
 pub use affine::{Affine, Atom};
-pub use interpreter::{Findings, interpret};
+pub use interpreter::{Findings, interpret, interpret_in_depth};
 pub use interval::Interval;

@@ -20,7 +20,7 @@ pub fn footprint(findings: &Findings, array: ArrayId, len: i128) -> Footprint {
 }
 
 /// The values of an index, if all lie among these elements.
-fn lattice(index: &Spread, elements: Interval) -> Option<Lattice> {
+pub fn lattice(index: &Spread, elements: Interval) -> Option<Lattice> {
     let mut range = Interval { lo: index.constant, hi: index.constant };
     for &(_, coefficient, Interval { lo, hi }) in &index.terms {
         let (a, b) = (lo.checked_mul(coefficient)?, hi.checked_mul(coefficient)?);
