@@ -116,9 +116,11 @@ impl fmt::Display for Obstacle {
             Obstacle::WouldPanic { site } => {
                 write!(f, "`{}` fails its check for these arguments, so the loop runs as written", site.text)
             }
-            Obstacle::UnknownCall { name, .. } => {
-                write!(f, "`{name}` is neither built in nor a routine; put `#[acc::routine]` on it")
-            }
+            Obstacle::UnknownCall { name, .. } => write!(
+                f,
+                "`{name}` is neither built in nor a routine; put `#[acc::routine]` on it or its `impl`, \
+                 or if it is not yours, write out what it does"
+            ),
             Obstacle::Unsupported { what, fix, .. } => write!(f, "{what} cannot be offloaded; {fix}"),
         }
     }

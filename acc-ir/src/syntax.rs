@@ -26,6 +26,8 @@ pub struct Function {
     pub parameters: Vec<Pattern>,
     /// It is a method that takes `&mut self`.
     pub changes_receiver: bool,
+    /// It is a routine that is also a region, and may have nests of its own.
+    pub is_region: bool,
     pub locals: Vec<String>,
     pub body: Term,
 }

@@ -26,6 +26,7 @@ impl Linker<'_> {
                     if self.catalogue.learn(&facts) {
                         return Err(Stop::Learned);
                     }
+                    self.inlines_region |= function.is_region;
                     let scope = Scope::new(&function, &facts, Some(self.located(at)));
                     self.inline(at, scope, &function.parameters, &function.body, arguments)
                 }
@@ -122,6 +123,8 @@ impl Linker<'_> {
             {
                 self.joined(*at, (**zip).clone(), operand.clone()).map(Sym::from)
             }
+            // Left unlinked at build time, it would pass the blame to the method after it.
+            (_, Sym::Iter(_), _) => self.refuse(*at, format!("`{name}` on an iterator"), "write a `for` loop"),
             (_, Sym::Scalar(owner), _) if self.options.is_guessing && is_traversal(name, &rest) => {
                 let cells = self.producer(*at, owner.into())?;
                 match rest.is_empty() {

@@ -67,6 +67,7 @@ pub struct Linker<'a> {
     pub unravelled: Vec<(Expr, Vec<Expr>)>,
     /// The innermost method whose receiver is being linked takes `&mut self`.
     pub changes_receiver: bool,
+    pub inlines_region: bool,
     /// A refusal that a routine further on may lift, by naming more fields.
     pub unless_learned: Option<Stop>,
     body: Vec<Stmt>,
@@ -104,6 +105,7 @@ impl<'a> Linker<'a> {
             grid_loops: Vec::new(),
             unravelled: Vec::new(),
             changes_receiver: false,
+            inlines_region: false,
             unless_learned: None,
             body: Vec::new(),
             effects: 0,
@@ -122,6 +124,7 @@ impl<'a> Linker<'a> {
             arrays: self.arrays,
             inputs: self.inputs,
             paths: self.paths,
+            inlines_region: self.inlines_region,
             derived_loops,
             outer_indices: self.outer_indices,
             enums: self.enums,

@@ -69,6 +69,8 @@ pub struct Linked {
     /// Each capture whose elements are no scalars, with each index by which the nest picks one.
     pub outer_indices: Vec<(usize, Expr)>,
     pub enums: Enums,
+    /// It calls a routine that is also a region with nests of its own.
+    pub inlines_region: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

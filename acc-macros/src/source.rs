@@ -47,6 +47,7 @@ pub fn text(tokens: &impl ToTokens) -> String {
                     Delimiter::None => (inner, false, false, true),
                 }
             }
+            TokenTree::Ident(word) if word == crate::expand::OWN => ("self".into(), false, false, true),
             word => (word.to_string(), false, false, true),
         };
         if !tight && !joins_left {

@@ -112,3 +112,9 @@ mod tests {
         }
     }
 }
+
+/// The result of a `reduce`, from that of a `fold` which also counts the items.
+#[inline]
+pub fn if_any<T>((result, count): (T, usize)) -> Option<T> {
+    (count > 0).then_some(result)
+}

@@ -4,6 +4,7 @@ use crate::backends::Backends;
 use crate::calls::{Loan, Reach, Region};
 use crate::capture::Capture;
 use crate::choice::Choice;
+use crate::driver::Driver;
 use crate::launch::{AfterPlain, Call, Next, Small};
 use crate::nest::{Location, Nest};
 use crate::residency::{Heir, Held, Owner, Path, Settle};
@@ -31,13 +32,14 @@ pub struct Frame {
     pub(crate) forgone: Cell<f64>,
     /// The variable that is waiting for the result of a `collect`, and its type.
     pub(crate) heir: Cell<Option<(Heir, TypeId)>>,
+    pub(crate) driver: Driver,
 }
 
 impl Frame {
     #[inline]
     pub fn new(backends: &'static Backends, region: &'static Region) -> Frame {
-        let (loan, depth, held, after_plain, forgone, heir) = Default::default();
-        Frame { backends, region, loan, depth, held, after_plain, forgone, heir }
+        let (loan, depth, held, after_plain, forgone, heir, driver) = Default::default();
+        Frame { backends, region, loan, depth, held, after_plain, forgone, heir, driver }
     }
 
     #[inline]
@@ -77,6 +79,15 @@ impl Frame {
         let instance = nest.instance(key, captures, facts);
         // SAFETY: the caller vouches for the captures.
         let is_small = |small: &Small| unsafe { small.covers(captures) };
+        if self.driver.is_in_cell() {
+            let is_plain = match &instance.ready {
+                Ok(ready) => ready.plans.is_err() || ready.small.as_ref().is_some_and(is_small),
+                Err(_) => !nest.source.can_split,
+            };
+            if is_plain {
+                return Next::Unlinked;
+            }
+        }
         if choice.device == Device::Auto
             && !self.is_active()
             && !report::is_recording()
@@ -101,7 +112,9 @@ impl Frame {
     /// A loop over arrays that could not be lowered is about to run.
     #[inline]
     pub fn as_written(&self, location: &'static Location, reason: &str) {
-        report::sequential(location, || reason.into());
+        if !self.driver.is_in_cell() {
+            report::sequential(location, || reason.into());
+        }
     }
 
     #[inline]
@@ -110,7 +123,7 @@ impl Frame {
     }
 
     #[inline]
-    fn with_held(&self, work: impl FnOnce(&mut Held) -> acc_device::Result<()>) {
+    pub(crate) fn with_held(&self, work: impl FnOnce(&mut Held) -> acc_device::Result<()>) {
         let outcome = self.held.borrow_mut().as_deref_mut().map_or(Ok(()), work);
         check(outcome);
     }
@@ -135,6 +148,12 @@ impl Frame {
             |owner| owner.is_in(&[path]) && !(is_standard(owner) && owner.path == Some(path)),
             whole(may_write),
         );
+    }
+
+    /// Host code is about to make references to these fields. Those cover no elements but the ones that lie inline.
+    #[inline]
+    pub fn borrow_fields(&self, fields: &[Path]) {
+        self.settle(|owner| owner.is_in(fields) && owner.is_inline, Settle::Release);
     }
 
     #[inline]
@@ -179,6 +198,12 @@ impl Frame {
     pub fn swap<F>(&self, function: F, places: [Path; 2]) -> F {
         self.with_held(|held| held.swap(self.depth.get(), type_name::<F>().starts_with("core::mem::swap<"), places));
         function
+    }
+
+    /// The values of two places are about to change places, as part of a tuple's assignment.
+    #[inline]
+    pub fn exchange(&self, places: [Path; 2]) {
+        self.with_held(|held| held.swap(self.depth.get(), true, places));
     }
 
     /// `update!`

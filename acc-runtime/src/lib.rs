@@ -8,6 +8,7 @@ mod capture;
 mod census;
 mod choice;
 mod column;
+mod driver;
 mod extreme;
 mod frame;
 mod iterable;
@@ -36,6 +37,7 @@ pub mod expansion {
         Types, marker,
     };
     pub use crate::capture::Capture;
+    pub use crate::extreme::if_any;
     pub use crate::frame::{Frame, section};
     pub use crate::iterable::{Collectable, Iterable, NoCollectable, NoIterable};
     pub use crate::launch::{Next, make_room};

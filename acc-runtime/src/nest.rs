@@ -61,6 +61,8 @@ pub struct Source {
     pub overflow_checks: bool,
     /// The expansion can run the loops inside the outermost one as nests of their own.
     pub can_split: bool,
+    /// It may be a time loop, and what it calls may be regions.
+    pub may_drive: bool,
     /// The loop that the body for the cores shares out.
     pub tiled_depth: Option<usize>,
     /// The slots with the types of the indices into views.

@@ -270,6 +270,18 @@ impl<T: ?Sized> std::ops::DerefMut for Pointer<T> {
     }
 }
 
+// The user's statements may hand a closure to a function that wants it `Send` or `Sync`, and have to compile.
+// SAFETY: they run only in a nest that has linked, and nothing that links starts a thread.
+unsafe impl<T: ?Sized> Send for Pointer<T> {}
+// SAFETY: as above.
+unsafe impl<T: ?Sized> Sync for Pointer<T> {}
+// SAFETY: as above.
+unsafe impl<T: ?Sized> Send for View<T> {}
+// SAFETY: as above.
+unsafe impl<T: ?Sized> Sync for View<T> {}
+// SAFETY: as above.
+unsafe impl Sync for Tile<'_> {}
+
 /// An array that tiles share. It borrows one element at a time, never the whole.
 pub struct View<T: ?Sized> {
     first: *mut u8,

@@ -35,6 +35,8 @@ pub struct Copies {
     places: Vec<(String, Name, Ident, bool)>,
     before: TokenStream,
     after: TokenStream,
+    /// How many uses have a pointer of their own.
+    pointers: usize,
 }
 
 impl Copies {
@@ -42,7 +44,7 @@ impl Copies {
     pub fn of(source: &Expr, captures: &[Captured], outside: &dyn Outside) -> Option<Copies> {
         let mut hazards = Hazards::default();
         hazards.visit_expr(source);
-        let mut copies = Copies { places: Vec::new(), before: quote!(), after: quote!() };
+        let mut copies = Copies { places: Vec::new(), before: quote!(), after: quote!(), pointers: 0 };
         for (number, captured) in captures.iter().enumerate() {
             let (place, (root, fields)) = (&captured.place, variable_and_fields(&captured.place)?);
             let is_local = fields.is_empty() && outside.variable(root).is_some();
@@ -88,6 +90,12 @@ impl VisitMut for Copies {
         });
         let Some((.., name, is_value)) = found else { return visit_mut::visit_expr_mut(self, expr) };
         let (span, mut name) = (first_span(expr), name.clone());
+        if !is_value {
+            // Through one pointer, `g.set(i, g.get(i))` would be two borrows that conflict.
+            let own = quote::format_ident!("{name}_{}", self.pointers, span = span);
+            self.before.extend(quote!(let mut #own = #name;));
+            (name, self.pointers) = (own, self.pointers + 1);
+        }
         name.set_span(span);
         *expr = Expr::Verbatim(if *is_value { quote!(#name) } else { quote_spanned!(span=> (*#name)) });
     }

@@ -51,6 +51,8 @@ struct Wanted {
     scope: Scope,
     has_scope: bool,
     is_routine: bool,
+    /// It stands in an `impl` or a module that is a region.
+    is_in_region: bool,
 }
 
 impl Wanted {
@@ -66,8 +68,16 @@ impl Wanted {
         }
     }
 
-    fn registration(&self, routine: &Routine) -> TokenStream {
-        if self.is_routine { routine.registration() } else { TokenStream::new() }
+    /// For the items inside an `impl` or a module.
+    fn inside(self) -> Wanted {
+        Wanted {
+            is_in_region: self.scope.is_region && self.scope.device.is_none() && self.scope.condition.is_none(),
+            ..self
+        }
+    }
+
+    fn registration(&self, routine: &Routine, is_implied: bool) -> TokenStream {
+        if self.is_routine || self.is_in_region && is_implied { routine.registration() } else { TokenStream::new() }
     }
 
     /// Takes the item's own directives. Its own `region` replaces one from around it.
@@ -84,6 +94,20 @@ impl Wanted {
         });
         wanted
     }
+}
+
+/// Whether a function inside a region is a routine without being asked. One with a directive says for itself what it
+/// is, and another attribute may remove it.
+pub fn is_implied_routine(attributes: &[syn::Attribute], signature: &Signature, in_generic_impl: bool) -> bool {
+    const INERT: &[&str] = &["doc", "inline", "cold", "must_use", "allow", "warn", "expect"];
+    let is_generic = in_generic_impl || !signature.generics.params.is_empty();
+    let changes = |input: &FnArg| matches!(input, FnArg::Typed(it) if matches!(&*it.ty, Type::Reference(it) if it.mutability.is_some()));
+    // Generic routines of one name and signature are ambiguous, and the steps of two solvers often are alike.
+    let may_clash = is_generic && signature.receiver().is_none() && signature.inputs.iter().any(changes);
+    attributes.iter().all(|it| INERT.iter().any(|name| it.path().is_ident(name)))
+        && signature.asyncness.is_none()
+        && !matches!(signature.safety, Safety::Unsafe(_))
+        && !may_clash
 }
 
 pub fn annotated(attribute: Attribute, clauses: TokenStream, tokens: TokenStream) -> TokenStream {
@@ -114,25 +138,32 @@ fn expand(item: &mut Item, around: &Wanted, is_outermost: bool, errors: &mut Err
     let mut beside = TokenStream::new();
     match item {
         Item::Fn(ItemFn { attrs, vis, sig, block, .. }) if !conditional::is_removed(attrs) => {
+            let is_implied = is_implied_routine(attrs, sig, false);
             let wanted = around.with(attrs, is_outermost, errors);
-            beside = wanted.registration(&Routine { visibility: vis, signature: sig, body: block, owner: None });
+            beside = wanted.registration(
+                &Routine { visibility: vis, signature: sig, body: block, owner: None, is_region: wanted.has_scope },
+                is_implied,
+            );
             let home = if is_outermost { Home::guess(vis, sig) } else { Home::Module };
             beside.extend(function(&wanted, (is_outermost, home), attrs, sig, block, errors));
         }
         Item::Impl(owner) if !conditional::is_removed(&owner.attrs) => {
-            let (around, mut items) = (around.with(&mut owner.attrs, is_outermost, errors), owner.items.clone());
+            let (around, mut items) =
+                (around.with(&mut owner.attrs, is_outermost, errors).inside(), owner.items.clone());
             for item in &mut items {
                 if let ImplItem::Fn(method) = item
                     && !conditional::is_removed(&method.attrs)
                 {
+                    let is_implied = is_implied_routine(&method.attrs, &method.sig, !owner.generics.params.is_empty());
                     let wanted = around.with(&mut method.attrs, false, errors);
                     let routine = Routine {
                         visibility: &method.vis,
                         signature: &method.sig,
                         body: &method.block,
                         owner: Some(owner),
+                        is_region: wanted.has_scope,
                     };
-                    beside.extend(wanted.registration(&routine));
+                    beside.extend(wanted.registration(&routine, is_implied));
                     let syn::ImplItemFn { attrs, vis, sig, block, .. } = method;
                     let home = if owner.trait_.is_none() { Home::Inherent(vis) } else { Home::Unknown };
                     let (ty, (generics, _, bounds)) = (&owner.self_ty, owner.generics.split_for_impl());
@@ -144,7 +175,7 @@ fn expand(item: &mut Item, around: &Wanted, is_outermost: bool, errors: &mut Err
             owner.items = items;
         }
         Item::Mod(syn::ItemMod { attrs, content: Some((_, items)), .. }) => {
-            let around = around.with(attrs, is_outermost, errors);
+            let around = around.with(attrs, is_outermost, errors).inside();
             items.iter_mut().for_each(|item| *item = Item::Verbatim(expand(item, &around, false, errors)));
         }
         _ => {}

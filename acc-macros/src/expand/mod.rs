@@ -9,6 +9,8 @@ pub mod nest;
 mod own;
 mod routine;
 
+pub use own::OWN;
+
 use crate::source::hidden;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;

@@ -18,6 +18,7 @@ pub struct Offload {
     pub fast: bool,
     pub strict: bool,
     pub can_split: bool,
+    pub may_drive: bool,
     /// For each capture that may be an array: its number in the function, and whether it is a whole variable.
     pub places: Vec<Option<(usize, bool)>>,
 }
@@ -46,7 +47,7 @@ impl Offload {
         table: &Table,
         outside: &dyn Outside,
     ) -> TokenStream {
-        let Offload { fast, strict, can_split, .. } = self;
+        let Offload { fast, strict, can_split, may_drive, .. } = self;
         let Verdict { lowering, function, .. } = verdict;
         let (frame, choice, unlinted) = (frame(), hidden("choice", 0), unlinted());
         let (slots, facts, text) = (
@@ -94,6 +95,7 @@ impl Offload {
                 strict: #strict,
                 overflow_checks: ::core::cfg!(debug_assertions) || ::acc::__private::OVERFLOW_CHECKS,
                 can_split: #can_split,
+                may_drive: #may_drive,
                 tiled_depth: ::core::option::Option::#tiled,
                 view_indices: &[#(#positions),*],
                 collection: ::core::option::Option::#collection,
@@ -168,6 +170,11 @@ fn tile_body(
             let slot = slot_name(captured.slot);
             copies::declare(captured, number, &hidden("capture", number), quote!(#slot), quote!(#tile.address(#number)))
         });
+    let pointers = lowering.pointers.iter().enumerate().filter(|(_, number)| !captures[**number].is_only_viewed());
+    let pointers = pointers.map(|(k, &number)| {
+        let (name, original) = (hidden("pointer", k), hidden("capture", number));
+        quote!(let mut #name = #original;)
+    });
     let views = lowering.views.iter().map(|&(element, capture)| {
         let (name, slot) = (hidden("view", element), slot_name(element));
         quote!(let mut #name = unsafe { #slot.view(#tile, #capture, #checked) };)
@@ -190,6 +197,7 @@ fn tile_body(
         .unzip();
     let closure = quote!(#[inline(always)] move |#tile: &::acc::__private::Tile, #checked: bool| {
         #(#locals)*
+        #(#pointers)*
         #(#views)*
         #(#starts)*
         #body;

@@ -35,6 +35,7 @@ pub struct Routine<'a> {
     pub body: &'a Block,
     /// The `impl` that holds it, if the directive is on that.
     pub owner: Option<&'a ItemImpl>,
+    pub is_region: bool,
 }
 
 impl Routine<'_> {
@@ -253,6 +254,8 @@ impl Routine<'_> {
             // A method is always given a reference to its receiver.
             function.parameters[0] = Pattern::Deref(Box::new(function.parameters[0].clone()));
         }
+        let loops = ["for", "for_each", "fill", "copy_from_slice", "iter", "azip", "assign", "mapv_inplace"];
+        function.is_region = self.is_region && loops.iter().any(|word| contains_word(self.body, word));
         function.changes_receiver = self.signature.receiver().is_some_and(|receiver| match &receiver.kind {
             ReceiverKind::Reference(_, _, mutability) => mutability.is_some(),
             ReceiverKind::Typed(_, ty) => matches!(&**ty, Type::Reference(it) if it.mutability.is_some()),

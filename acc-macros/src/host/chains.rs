@@ -1,6 +1,7 @@
 //! Finds the iterator chains in host code that end in a consumer, and makes each one a nest where it stands.
 
 use super::Walker;
+use super::extremes::{ReduceAsFold, extreme_by_value};
 use super::mentions::{Mentions, PRINTING};
 use super::variables::Place;
 use crate::expand::chain::Chain;
@@ -25,6 +26,20 @@ const SOURCES: &[&str] = &[
     "windows",
     "indexed_iter",
     "indexed_iter_mut",
+];
+
+/// The other methods that use up a chain, each with what would take its place in a kernel.
+const OTHER_CONSUMERS: &[(&[&str], &str)] = &[
+    (
+        &["reduce", "max_by", "min_by", "max_by_key", "min_by_key"],
+        "use `fold` with `min`, `max` or arithmetic, on the values alone",
+    ),
+    (
+        &["position", "rposition", "find", "rfind", "find_map"],
+        "use `any`, or `min` of the indices that pass a `filter`",
+    ),
+    (&["unzip", "partition"], "`collect` each part by itself, with one item for each index"),
+    (&["try_fold", "try_for_each"], "use `fold` or `for_each`, with a flag for a failure"),
 ];
 
 /// The adaptors after which the number of items is not known beforehand.
@@ -61,9 +76,41 @@ impl Walker<'_> {
             _ => Vec::new(),
         };
         let outer = std::mem::replace(&mut self.chained, chained);
-        let around = self.statement(stmt);
+        let record = (self.context.offloads && !self.context.on_host).then(|| self.hidden_chain(stmt)).flatten();
+        let (mut before, after) = self.statement(stmt);
         self.chained = outer;
-        around
+        before.extend(record);
+        (before, after)
+    }
+
+    /// Counts a chain that has to stay as it is written: one in an assertion, or one that `extend` uses up.
+    fn hidden_chain(&mut self, stmt: &Stmt) -> Option<Stmt> {
+        let (span, what, fix) = match stmt {
+            Stmt::Macro(syn::StmtMacro { mac, .. }) if mac.path.is_ident("assert") => {
+                let mut arguments = mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).ok()?;
+                let mut is_found = false;
+                let has_message = arguments.len() > 1;
+                self.each_chain(arguments.first_mut().filter(|_| !has_message)?, &mut |_, chain| {
+                    is_found |= touches_arrays(chain)
+                });
+                is_found.then(|| {
+                    (first_span(mac), "a chain in an `assert!` that shows its text", "give the assertion a message")
+                })?
+            }
+            Stmt::Expr(Expr::MethodCall(call), _) if call.method == "extend" => {
+                let items = call.args.first()?;
+                let is_chain = matches!(items, Expr::MethodCall(last) if !is_consumer(last) && source(last).is_some());
+                (is_chain && touches_arrays(items))
+                    .then(|| (call.method.span(), "`extend`", "`collect` the chain first"))?
+            }
+            _ => return None,
+        };
+        let obstacle = Obstacle::Unsupported { what: what.into(), fix: fix.into(), at: crate::source::position(span) };
+        // It is no loop of the algorithm, so `strict` lets it pass.
+        let strict = std::mem::take(&mut self.context.strict);
+        let record = self.record_as_written(span, obstacle);
+        self.context.strict = strict;
+        Some(crate::expand::statement(quote::quote!(#record;)))
     }
 
     /// A statement of `ndarray`'s that is a loop: `azip!`, or a method that changes each element. Returns whether it
@@ -93,6 +140,7 @@ impl Walker<'_> {
             Expr::Group(inner) => return self.chains(&mut inner.expr, by_element),
             _ => {}
         }
+        ReduceAsFold.visit_expr_mut(expr);
         // What the rest of the code reaches was settled before it began, and a chain may undo that.
         let (mut rest, mut count) = (expr.clone(), 0);
         self.each_chain(&mut rest, &mut |walker, chain| {
@@ -127,6 +175,11 @@ impl Walker<'_> {
         let Expr::MethodCall(consumer) = &*expr else { unreachable!("a chain ends in a method") };
         let (span, mut chain) = (consumer.method.span(), Chain::new(consumer));
         let launch = match &chain.start {
+            _ if let Some(fix) = other_consumer(consumer) => Err(Obstacle::Unsupported {
+                what: format!("`{}`", consumer.method),
+                fix: fix.into(),
+                at: crate::source::position(span),
+            }),
             Some(start) if !may_go_first(start, &consumer.receiver) => Err(Obstacle::Unsupported {
                 what: format!("the start `{}`", text(start)),
                 fix: "compute it before the chain, with `let`".into(),
@@ -189,9 +242,15 @@ impl VisitMut for Finder<'_> {
             Expr::Macro(syn::ExprMacro { mac, .. }) => {
                 let name = text(&mac.path);
                 let arguments = mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
-                // An assertion shows its text, which must stay as it is.
-                if let (Ok(mut arguments), true) =
-                    (arguments, PRINTING.contains(&&*name) && !self.local_macros.contains(&name))
+                // An `assert!` with no message shows its text, which must stay as it is.
+                let may_change = |count: usize| {
+                    PRINTING.contains(&&*name)
+                        || ["assert_eq", "assert_ne", "write", "writeln"].contains(&&*name)
+                        || name == "assert" && count > 1
+                };
+                if let Ok(mut arguments) = arguments
+                    && may_change(arguments.len())
+                    && !self.local_macros.contains(&name)
                 {
                     arguments.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
                     mac.tokens = arguments.into_token_stream();
@@ -254,12 +313,17 @@ fn is_consumer(call: &ExprMethodCall) -> bool {
     (name == "collect" || acc_link::CONSUMERS.contains(&&*name)) && call.args.len() == arity
 }
 
-fn is_chain(call: &ExprMethodCall) -> bool {
-    is_consumer(call) && source(call).is_some_and(|source| !matches!(source, Expr::Array(_)))
+fn other_consumer(call: &ExprMethodCall) -> Option<&'static str> {
+    OTHER_CONSUMERS.iter().find(|(names, _)| names.iter().any(|name| call.method == name)).map(|(_, fix)| *fix)
+}
+
+pub fn is_chain(call: &ExprMethodCall) -> bool {
+    (is_consumer(call) || other_consumer(call).is_some())
+        && source(call).is_some_and(|source| !matches!(source, Expr::Array(_)))
 }
 
 /// The names of the methods that a chain calls before this one, last first.
-fn adaptors(call: &ExprMethodCall) -> impl Iterator<Item = String> {
+pub fn adaptors(call: &ExprMethodCall) -> impl Iterator<Item = String> {
     fn previous(call: &ExprMethodCall) -> Option<&ExprMethodCall> {
         if let Expr::MethodCall(inner) = bare(&call.receiver) { Some(inner) } else { None }
     }
@@ -270,7 +334,7 @@ fn adaptors(call: &ExprMethodCall) -> impl Iterator<Item = String> {
 fn source(call: &ExprMethodCall) -> Option<&Expr> {
     match bare(&call.receiver) {
         Expr::MethodCall(start) if SOURCES.contains(&&*start.method.to_string()) => Some(bare(&start.receiver)),
-        Expr::MethodCall(adaptor) if !is_consumer(adaptor) => source(adaptor),
+        Expr::MethodCall(adaptor) if !is_consumer(adaptor) && other_consumer(adaptor).is_none() => source(adaptor),
         range @ Expr::Range(_) => Some(range),
         Expr::Call(zip) if starts_with_zip(call) => zip.args.first().map(bare),
         _ => None,
@@ -324,28 +388,5 @@ fn is_idle(expr: &Expr) -> bool {
             LAZY.contains(&&*call.method.to_string()) && is_idle(&call.receiver) && call.args.iter().all(is_idle)
         }
         _ => false,
-    }
-}
-
-/// A device cannot give a reference into the host's array, so `*a.iter().max().unwrap()` and
-/// `a.iter().max().copied()` copy each item instead. The caller has seen that the result is used by value.
-fn extreme_by_value(expr: &mut Expr) {
-    let mut call = match &*expr {
-        Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => match &**expr {
-            Expr::MethodCall(call) if call.method == "unwrap" || call.method == "expect" => call.clone(),
-            _ => return,
-        },
-        Expr::MethodCall(call) if call.method == "copied" => call.clone(),
-        _ => return,
-    };
-    let Expr::MethodCall(extreme) = &mut *call.receiver else { return };
-    let gives_references = adaptors(extreme).find(|it| !["filter", "skip", "take", "step_by", "rev"].contains(&&**it));
-    if is_chain(extreme)
-        && (extreme.method == "min" || extreme.method == "max")
-        && gives_references.is_some_and(|it| it == "iter")
-    {
-        let (items, copied) = (&extreme.receiver, syn::Ident::new("copied", proc_macro2::Span::call_site()));
-        *extreme.receiver = parse_quote!(#items.#copied());
-        *expr = if call.method == "copied" { *call.receiver } else { Expr::MethodCall(call) };
     }
 }

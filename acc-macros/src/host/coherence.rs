@@ -159,7 +159,12 @@ impl Walker<'_> {
     /// A guard that, when these variables go out of scope, settles their arrays and any that borrow from them.
     pub fn guard(&mut self, roots: &[Root], may_discard: bool) -> Option<Stmt> {
         let dying = paths(roots.iter().filter(|root| self.arrays.tracked().any(|place| place.root == **root)));
-        let borrowers = roots.iter().flat_map(|root| self.borrowing_roots(&Place::whole(root)));
+        let borrowers = roots.iter().map(Place::whole).flat_map(|lender| {
+            self.borrowing_roots(&lender)
+                .into_iter()
+                .filter(|root| self.arrays.may_depend_on(root, &lender))
+                .collect::<Vec<_>>()
+        });
         // One that is declared later has a guard of its own, which runs first.
         let borrowers = paths(borrowers.filter(|borrower| match (borrower, roots.first()) {
             (Root::Declared(borrower), Some(Root::Declared(first))) => borrower < first,
@@ -172,7 +177,7 @@ impl Walker<'_> {
 
     /// A statement with no control flow of interest. Gives the statements to put before it and after it.
     pub fn simple_statement(&mut self, expr: &mut Expr) -> (Vec<Stmt>, Option<Stmt>) {
-        if let Some(before) = self.swap(expr) {
+        if let Some(before) = self.swap(expr).or_else(|| self.permutation(expr)) {
             return (before, None);
         }
         // Assigning an element borrows the array anew, so the pointer for writing back has to be taken again.
@@ -212,19 +217,15 @@ impl Walker<'_> {
             return None;
         }
         self.arrays.swap(&a.root, &b.root);
-        let mut mentions = Mentions::new(&self.variables, &self.arrays, false);
-        call.args.iter().for_each(|argument| mentions.note_field(referent(argument), false));
-        let fields = mentions.fields;
+
         for place in [&a, &b] {
             self.arrays.hold(place);
             self.read_on_host.push(place.root.clone());
         }
-        let (frame, borrowers) = (frame(), [self.borrowers_of(&a), self.borrowers_of(&b)].concat());
+        let (frame, before) = (frame(), self.settle_aliases(&[&call.args[0], &call.args[1]], &[&a, &b]));
         let [a, b] = [a.path(), b.path()];
         *call.func = Expr::Verbatim(quote!(#frame.swap(#function, [#a, #b])));
-        let reach = reach(true, &[], &borrowers);
-        let borrowed = (!borrowers.is_empty()).then(|| statement(quote!(#frame.host(#reach);)));
-        Some(self.through_deref(&fields).into_iter().chain(borrowed).collect())
+        Some(before)
     }
 }
 
@@ -248,7 +249,7 @@ pub fn type_of(place: &impl quote::ToTokens) -> TokenStream {
 }
 
 /// The place that `&mut x`, `&mut *x` or `x` leads to.
-fn referent(argument: &Expr) -> &Expr {
+pub fn referent(argument: &Expr) -> &Expr {
     match bare(argument) {
         Expr::Reference(borrow) => referent(&borrow.expr),
         Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => referent(&unary.expr),

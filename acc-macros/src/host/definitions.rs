@@ -2,7 +2,7 @@
 
 use super::Walker;
 use crate::lower::Rule;
-use crate::source::words;
+use crate::source::{bare, words};
 use quote::ToTokens;
 use syn::visit::Visit;
 use syn::{Expr, ExprClosure, Item, ItemMacro, Pat, Stmt};
@@ -16,7 +16,7 @@ impl Walker<'_> {
                 if name.mutability.is_none() && name.by_ref.is_none() =>
             {
                 if let Expr::Closure(closure) = &*init.expr
-                    && closure.capture.is_none()
+                    && (closure.capture.is_none() || self.only_copies(closure))
                     && !may_return_closure(closure)
                 {
                     let mut named = Vec::new();
@@ -39,6 +39,44 @@ impl Walker<'_> {
             }
             _ => {}
         }
+    }
+
+    /// Whether all that a `move` closure takes is `Copy` and never changes, so that it might as well borrow.
+    fn only_copies(&self, closure: &ExprClosure) -> bool {
+        let (mut named, mut operands) = (Vec::new(), Operands::default());
+        words(closure.body.to_token_stream(), &mut named);
+        operands.visit_expr(&closure.body);
+        let mut bindings = super::Bindings(Vec::new());
+        bindings.visit_expr(&closure.body);
+        named.iter().filter(|word| !is_parameter(closure, word)).all(|word| {
+            let Some(variable) = self.variables.root(word).and_then(|root| self.variables.get(&root)) else {
+                return true;
+            };
+            let is_operand = operands.0.contains(word) && bindings.0.iter().all(|(bound, _)| bound != word);
+            !variable.is_mutable && (variable.is_number || variable.is_frozen || is_operand)
+        })
+    }
+}
+
+/// The variables that code takes by value. If a closure that does so can be called twice, they are `Copy`.
+#[derive(Default)]
+struct Operands(Vec<syn::Ident>);
+
+impl Visit<'_> for Operands {
+    fn visit_expr(&mut self, expr: &Expr) {
+        use syn::BinOp::{Add, Div, Mul, Rem, Sub};
+        let operands = match expr {
+            Expr::Binary(it) if matches!(it.op, Add(_) | Sub(_) | Mul(_) | Div(_) | Rem(_)) => {
+                vec![&it.left, &it.right]
+            }
+            Expr::Unary(it) if matches!(it.op, syn::UnOp::Neg(_)) => vec![&it.expr],
+            Expr::Cast(it) => vec![&it.expr],
+            _ => Vec::new(),
+        };
+        let variable =
+            |operand: &Expr| if let Expr::Path(it) = bare(operand) { it.path.get_ident().cloned() } else { None };
+        self.0.extend(operands.into_iter().filter_map(|operand| variable(operand)));
+        syn::visit::visit_expr(self, expr);
     }
 }
 

@@ -1,4 +1,5 @@
-//! `let` statements whose array can be born on the device: a clone of a resident array, or the result of `collect`.
+//! `let` statements whose array can be born on the device: a clone of a resident array, the result of `collect`, or
+//! `vec![x; n]`.
 
 use super::Walker;
 use super::variables::Place;
@@ -18,20 +19,29 @@ fn binding(stmt: &mut Stmt) -> Option<(Ident, &mut Expr)> {
 
 impl Walker<'_> {
     /// Gives the statements to put before this one and after it.
-    pub fn any_statement(&mut self, stmt: &mut Stmt) -> (Vec<Stmt>, Option<Stmt>) {
+    pub fn statement_with_births(&mut self, stmt: &mut Stmt) -> (Vec<Stmt>, Option<Stmt>) {
         let call = binding(stmt).and_then(|(_, init)| match init {
             Expr::MethodCall(call) if call.args.is_empty() => {
                 Some((self.variables.place(&call.receiver), call.clone()))
             }
             _ => None,
         });
+        let is_owner = binding(stmt).is_some_and(|(name, init)| name == hidden("new", 0) || self.is_repetition(init))
+            || call.as_ref().is_some_and(|(_, call)| call.method == "collect" || call.method == "to_vec");
         let (mut before, after) = self.statement_with_chains(stmt);
-        let (Some((source, call)), Some((name, init))) = (call, binding(stmt)) else { return (before, after) };
+        let Some((name, init)) = binding(stmt) else { return (before, after) };
         let Some(root) = self.variables.root(&name) else { return (before, after) };
         let (frame, place) = (frame(), Place::whole(&root));
-        let (path, name) = (place.path(), name.to_string());
+        self.arrays.owners.extend(is_owner.then_some(root));
+        let (path, name) =
+            (place.path(), if name == hidden("new", 0) { "a new array".into() } else { name.to_string() });
         let heir = quote!(::acc::__private::Heir { path: #path, name: #name });
 
+        if self.is_repetition(init) && self.arrays.tracked().any(|it| it.overlaps(&place)) {
+            *init =
+                Expr::Verbatim(quote!(match #init { __acc_filled => unsafe { #frame.filled(#heir, __acc_filled) } }));
+        }
+        let Some((source, call)) = call else { return (before, after) };
         // A chain that has become a launch is finished text.
         if call.method == "collect" && matches!(init, Expr::Verbatim(_)) {
             self.arrays.hold(&place);
@@ -54,6 +64,14 @@ impl Walker<'_> {
             );
         }
         (before, after)
+    }
+
+    fn is_repetition(&self, value: &Expr) -> bool {
+        let Expr::Macro(syn::ExprMacro { mac, .. }) = value else { return false };
+        let items = &mac.tokens;
+        mac.path.is_ident("vec")
+            && !self.variables.macros.iter().any(|name| name == "vec")
+            && syn::parse2::<syn::ExprRepeat>(quote!([#items])).is_ok()
     }
 }
 

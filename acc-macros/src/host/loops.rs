@@ -1,13 +1,15 @@
 //! Decides what each loop is: a nest to offload, a nest that runs as written, or a loop that drives other nests.
 
 use super::Walker;
+use super::cells::{Extent, under_guard};
+use super::shape::Shape;
 use crate::directive::{Erase, Table};
 use crate::errors::Misuse;
 use crate::expand::copies::Copies;
 use crate::expand::nest::{self, Offload};
 use crate::expand::{frame, statement};
 use crate::lower::{Captured, literal};
-use crate::source::{bare, position, words};
+use crate::source::{bare, position};
 use crate::verdict::Verdict;
 use acc_analysis::{Obstacle, Plan};
 use acc_ir::Nest;
@@ -53,9 +55,9 @@ impl Walker<'_> {
 
         // The loop cannot be offloaded whole, but loops inside it may be.
         let (mut driver, nests, feedback, errors) = (expr.clone(), self.nests, self.feedback.len(), self.errors.len());
-        let calls = self.calls;
+        let (calls, extent) = (self.calls, self.extent);
         self.context.on_host = stays_on_host;
-        let before = self.drive(&mut driver, shape.walks_an_array);
+        let (before, is_cellwise) = self.drive_cells(&mut driver, &shape);
         self.context.on_host = false;
         let (found, offloaded) = (self.nests.0 - nests.0, self.nests.1 - nests.1);
         let is_time_loop =
@@ -64,16 +66,27 @@ impl Walker<'_> {
             if shape.walks_an_array {
                 self.feedback.note(position(span), "seq", obstacle.to_string());
             }
+            let is_cellwise = is_cellwise
+                && matches!(
+                    obstacle,
+                    Obstacle::Unsupported { .. } | Obstacle::UnknownCall { .. } | Obstacle::EarlyExit { .. }
+                );
+            if is_cellwise || found == 0 && shape.passes_its_variable {
+                let (frame, site, reason) = (frame(), nest::location(self.name, span), obstacle.to_string());
+                let site = quote!({ static __ACC_NEST: ::acc::__private::Location = #site; &__ACC_NEST });
+                driver = under_guard(quote!(#frame.driving(#site, #reason, #is_cellwise)), driver);
+            }
             *expr = driver;
             return before;
         }
+        self.extent = extent;
         self.feedback.truncate(feedback);
         self.errors.truncate(errors);
         self.as_written(expr, span, obstacle)
     }
 
     /// Walks a `for` loop as host code.
-    fn drive(&mut self, expr: &mut Expr, is_nest: bool) -> Vec<Stmt> {
+    pub(super) fn drive(&mut self, expr: &mut Expr, is_nest: bool) -> Vec<Stmt> {
         let Expr::ForLoop(source) = expr else { unreachable!("the caller has matched a `for`") };
         let (before, named) = self.prepare(source.for_token.span, true, |mentions| mentions.value(&mut source.expr));
         let outer = self.context.clone();
@@ -135,6 +148,7 @@ impl Walker<'_> {
                 return Err(obstacle.clone());
             }
             super::moves::check(expr, &verdict.lowering.captures, &variables)?;
+            super::inference::check(&verdict.lowering.captures, &variables)?;
             let mut places = Vec::new();
             for captured in &verdict.lowering.captures {
                 let place = variables.place(&captured.place).filter(|_| captured.may_be_array());
@@ -152,7 +166,11 @@ impl Walker<'_> {
             let can_split = matches!(expr, Expr::ForLoop(_))
                 && (may_drive
                     || can_split(&verdict.linked.nest, &plan) && (!walks_an_array || has_major_loop(expr, table)));
-            let offload = Offload { span, fast, strict, can_split, places };
+            // A call may not link, and then it is the loops inside that count.
+            if !can_split || verdict.lowering.calls.is_empty() {
+                self.extent = self.extent.min(Extent::of(expr, &verdict.lowering.captures, &variables));
+            }
+            let offload = Offload { span, fast, strict, can_split, may_drive, places };
             Ok((
                 if self.is_scouting { quote!() } else { offload.launch(&verdict, &plan, expr, table, &around) },
                 can_split,
@@ -171,9 +189,15 @@ impl Walker<'_> {
         // For launches at which the loop does better as a driver of the nests inside it.
         let split = can_split.then(|| {
             let mut driver = expr.clone();
-            let before = self.quietly(|walker| walker.drive(&mut driver, walks_an_array));
+            let Expr::ForLoop(source) = &*expr else { unreachable!("only a `for` loop is split") };
+            let shape = Shape::of(source);
+            let ((before, is_cellwise), extent) =
+                self.quietly(|walker| (walker.drive_cells(&mut driver, &shape), walker.extent));
+            self.extent = extent;
             Erase.visit_expr_mut(&mut driver);
-            quote!({ #(#before)* #driver })
+            let (frame, guard, may_be_nest) =
+                (frame(), crate::source::hidden("driving", 0), !walks_an_array && shape.passes_its_variable);
+            quote!({ let #guard = #frame.splitting(#is_cellwise, #may_be_nest); #(#before)* #driver })
         });
         Erase.visit_expr_mut(expr);
         // If the nest does not link, only its text tells what it can reach.
@@ -186,10 +210,10 @@ impl Walker<'_> {
     /// Walks code that runs only if a nest cannot, leaving no trace in the feedback.
     pub(super) fn quietly<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
         let (variables, nests, traffic) = (self.variables.all.clone(), self.nests, std::mem::take(&mut self.traffic));
-        let (feedback, errors) = (self.feedback.len(), self.errors.len());
+        let (feedback, errors, extent) = (self.feedback.len(), self.errors.len(), self.extent);
         let result = walk(self);
         self.variables.all.splice(..variables.len(), variables);
-        (self.nests, self.traffic) = (nests, traffic);
+        (self.nests, self.traffic, self.extent) = (nests, traffic, extent);
         self.feedback.truncate(feedback);
         self.errors.truncate(errors);
         result
@@ -235,64 +259,6 @@ fn has_major_loop(nest: &Expr, table: &Table) -> bool {
     let (Expr::ForLoop(outer), mut search) = (nest, Search(table, false)) else { return false };
     search.visit_block(&outer.body);
     search.1
-}
-
-#[derive(Default)]
-struct Shape {
-    /// The loop's variables, and those computed from them.
-    varying: Vec<syn::Ident>,
-    touches_arrays: bool,
-    /// The loop runs over a collection, or its variable picks elements. A time loop does neither.
-    walks_an_array: bool,
-}
-
-impl Shape {
-    fn of(source: &ExprForLoop) -> Shape {
-        let mut over = bare(&source.expr);
-        while let Expr::MethodCall(adaptor) = over {
-            over = bare(&adaptor.receiver);
-        }
-        let is_collection = !matches!(over, Expr::Range(_) | Expr::Array(_));
-        let mut shape = Shape { varying: Vec::new(), touches_arrays: is_collection, walks_an_array: is_collection };
-        words(source.pat.to_token_stream(), &mut shape.varying);
-        let mut is_stepping = false;
-        for stmt in &source.body.stmts {
-            // A loop that starts by making the same call each time steps through time, even if it fills a history.
-            let given: Option<Vec<&Expr>> = match stmt {
-                Stmt::Expr(Expr::Call(call), Some(_)) => Some(call.args.iter().collect()),
-                Stmt::Expr(Expr::MethodCall(call), Some(_)) => {
-                    Some(call.args.iter().chain([&*call.receiver]).collect())
-                }
-                _ => None,
-            };
-            is_stepping |= !shape.touches_arrays && given.is_some_and(|it| !it.iter().any(|expr| shape.varies(expr)));
-            shape.visit_stmt(stmt);
-        }
-        shape.walks_an_array &= !is_stepping;
-        shape
-    }
-
-    fn varies(&self, expr: &Expr) -> bool {
-        let mut named = Vec::new();
-        words(expr.to_token_stream(), &mut named);
-        named.iter().any(|word| self.varying.contains(word))
-    }
-}
-
-impl Visit<'_> for Shape {
-    fn visit_local(&mut self, local: &syn::Local) {
-        visit::visit_local(self, local);
-        if local.init.as_ref().is_some_and(|init| self.varies(&init.expr)) {
-            words(local.pat.to_token_stream(), &mut self.varying);
-            self.varying.retain(|word| word != "mut");
-        }
-    }
-
-    fn visit_expr_index(&mut self, access: &syn::ExprIndex) {
-        self.touches_arrays = true;
-        self.walks_an_array |= self.varies(&access.index);
-        visit::visit_expr_index(self, access);
-    }
 }
 
 struct Marks(Vec<usize>);

@@ -32,6 +32,9 @@ const MEASURING: &[&str] = &["len", "is_empty", "dim", "nrows", "ncols"];
 /// Macros that only borrow their arguments, and do not show them as text.
 pub const PRINTING: &[&str] = &["print", "println", "eprint", "eprintln", "format", "panic"];
 const ASSERTING: &[&str] = &["assert_eq", "assert_ne", "debug_assert_eq", "debug_assert_ne"];
+/// Macros that only borrow their arguments after the first.
+const TESTING: &[&str] = &["assert", "debug_assert"];
+const WRITING: &[&str] = &["write", "writeln"];
 const HYGIENIC: &[&str] =
     &["vec", "write", "writeln", "assert", "debug_assert", "matches", "dbg", "unreachable", "todo"];
 
@@ -135,7 +138,7 @@ impl<'a> Mentions<'a> {
     }
 
     pub fn note_field(&mut self, expr: &Expr, is_measured: bool) {
-        if let Some(place) = self.variables.place(expr).filter(|place| !place.fields.is_empty()) {
+        if let (Some(place), Expr::Field(_)) = (self.variables.place(expr), bare(expr)) {
             self.fields.push(Field { place, text: expr.clone(), is_measured });
         }
     }
@@ -166,10 +169,14 @@ impl<'a> Mentions<'a> {
     /// Whether a method is taken by its name for one of a number or a slice. The answer is the same in each walk.
     pub fn is_built_in(&self, call: &syn::ExprMethodCall) -> bool {
         let name = call.method.to_string();
-        is_numeric(call) || MEASURING.contains(&&*name) || READING.contains(&&*name)
+        is_numeric(call) || MEASURING.contains(&&*name) || READING.contains(&&*name) || name == "clone_from"
     }
 
     fn scan(&mut self, expr: &mut Expr, context: Context) {
+        // In a macro's arguments, a chain that has become a launch is parsed again. It settles what it reaches itself.
+        if matches!(expr, Expr::Match(launch) if text(&launch.expr) == "::acc::__private::Slot::EMPTY") {
+            return;
+        }
         if let Some(place) = self.variables.place(expr) {
             self.note_field(expr, false);
             // An operator can take a whole array by value.
@@ -275,20 +282,35 @@ impl<'a> Mentions<'a> {
         let is_standard = |names: &[&str]| names.contains(&name.trim_start_matches("std::"));
         let is_local = self.variables.macros.contains(&name);
         let arguments = call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
-        let mut named = Vec::new();
+        let (mut named, items) = (Vec::new(), &call.tokens);
         match arguments {
-            Ok(mut arguments) if !is_local && (is_standard(PRINTING) || is_standard(ASSERTING)) => {
+            _ if !is_local
+                && is_standard(&["vec"])
+                && let Ok(mut array) = syn::parse2::<Expr>(quote!([#items])) =>
+            {
+                let outer = std::mem::replace(&mut self.by_element, false);
+                self.scan(&mut array, Context::Unknown);
+                self.by_element = outer;
+            }
+            Ok(mut arguments) if !is_local && [PRINTING, ASSERTING, TESTING, WRITING].into_iter().any(is_standard) => {
                 let outer = self.by_element;
                 self.by_element &= is_standard(PRINTING);
-                for argument in &mut arguments {
+                self.stores |= is_standard(WRITING);
+                for (k, argument) in arguments.iter_mut().enumerate() {
                     match argument {
+                        _ if k == 0 && (is_standard(TESTING) || is_standard(WRITING)) => {
+                            self.scan(argument, Context::Unknown)
+                        }
                         Expr::Lit(format) => words(format.to_token_stream(), &mut named),
                         Expr::Assign(labelled) => self.scan(&mut labelled.right, Context::Shared),
                         other => self.scan(other, Context::Shared),
                     }
                 }
                 self.by_element = outer;
-                call.tokens = arguments.into_token_stream();
+                // An assertion shows its text.
+                if !is_standard(TESTING) {
+                    call.tokens = arguments.into_token_stream();
+                }
                 self.note_words(&named, Access::Read);
             }
             _ => {
@@ -303,8 +325,8 @@ impl<'a> Mentions<'a> {
     }
 
     fn note_words(&mut self, words: &[syn::Ident], access: Access) {
-        for root in words.iter().filter_map(|word| self.variables.root(word)) {
-            self.note(Place { root, fields: Vec::new() }, access, false);
+        for place in words.iter().filter_map(|word| self.variables.named(word)) {
+            self.note(place, access, false);
         }
     }
 }
@@ -316,7 +338,7 @@ impl VisitMut for Mentions<'_> {
 
     fn visit_pat_ident_mut(&mut self, binding: &mut syn::PatIdent) {
         self.declares = true;
-        self.shadowed.extend(self.variables.root(&binding.ident));
+        self.shadowed.extend(self.variables.named(&binding.ident).map(|place| place.root));
         visit_mut::visit_pat_ident_mut(self, binding);
     }
 
@@ -338,7 +360,7 @@ pub fn may_declare(call: &Macro) -> bool {
     ![PRINTING, ASSERTING, HYGIENIC].concat().contains(&&*text(&call.path))
 }
 
-fn is_update(op: &BinOp) -> bool {
+pub fn is_update(op: &BinOp) -> bool {
     let symbol = op.to_token_stream().to_string();
     symbol.ends_with('=') && !matches!(&*symbol, "==" | "!=" | "<=" | ">=")
 }

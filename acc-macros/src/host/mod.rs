@@ -1,18 +1,25 @@
 //! Walks the host code of a region: finds its nests, and keeps everything else as written.
 
+mod aliases;
 pub mod announce;
+mod assignments;
 mod callee;
 mod calls;
+mod cells;
 mod chains;
 mod coherence;
 mod definitions;
 mod deref;
+mod extremes;
 mod fresh;
+mod inference;
 mod loops;
 mod mentions;
 mod moves;
+mod ranges;
 mod report;
 mod scopes;
+mod shape;
 mod variables;
 
 pub use callee::{can_track, returns_borrow, track};
@@ -70,6 +77,7 @@ pub struct Walker<'a> {
     reached: Vec<usize>,
     /// How many nests it has found, and how many of those it offloads.
     nests: (usize, usize),
+    extent: cells::Extent,
     /// How many of its calls may lead to a region.
     calls: usize,
     /// The variable of each parameter that has just one.
@@ -85,8 +93,9 @@ pub struct Walker<'a> {
 pub fn rewrite(region: &Region, body: &mut Block, errors: &mut Errors) -> Option<Rewritten> {
     let table = Table::read(body, errors);
     crate::verdict::check_claims(body, &table, errors);
-    let (_, scout) = Walker::walk(region, body, &table, None);
-    let (rewritten, mut walker) = Walker::walk(region, body, &table, Some(scout.arrays));
+    let spelt_out = ranges::spell_out(body, region.parameters.as_deref().unwrap_or_default());
+    let (_, scout) = Walker::walk(region, &spelt_out, &table, None);
+    let (rewritten, mut walker) = Walker::walk(region, &spelt_out, &table, Some(scout.arrays));
     errors.append(&mut walker.errors);
     for (_, missed) in table.0.iter().enumerate().filter(|(number, _)| !walker.reached.contains(number)) {
         errors.push(Misuse::DirectiveOutOfReach.at(missed.span));
@@ -128,6 +137,7 @@ impl<'a> Walker<'a> {
             traffic: report::Traffic::default(),
             reached: Vec::new(),
             nests: (0, 0),
+            extent: cells::Extent::NO_NESTS,
             calls: 0,
             parameters: Vec::new(),
             read_on_host: Vec::new(),
@@ -147,7 +157,7 @@ impl<'a> Walker<'a> {
                 is_frozen,
                 is_mutable: matches!(ty, Type::Reference(_)) && !is_frozen,
                 initialised: Some(true),
-                depth: 0,
+                ..Variable::default()
             };
             let declared = walker.declare(pattern, variable, &[]);
             walker.parameters.push(declared.first().filter(|_| declared.len() == 1).cloned());
@@ -167,6 +177,7 @@ impl<'a> Walker<'a> {
 
     /// Declares the variables of a pattern, which may borrow from the places named in its initialiser.
     fn declare(&mut self, pattern: &Pat, variable: Variable, named: &[Place]) -> Vec<Root> {
+        let variable = Variable { awaits_type: self.variables.awaited(named), ..variable };
         let mut bindings = Bindings(Vec::new());
         bindings.visit_pat(pattern);
         let roots: Vec<Root> = bindings
@@ -204,7 +215,10 @@ impl<'a> Walker<'a> {
             let (before, after) = if self.variables.counts.contains_key("cfg") && is_removed_statement(&stmt) {
                 Default::default()
             } else {
-                self.any_statement(&mut stmt)
+                let typed = self.variables.typed_by(&stmt);
+                let around = self.any_statement(&mut stmt);
+                self.variables.note_typed(&typed);
+                around
             };
             rewritten.extend(before);
             rewritten.push(stmt);
@@ -218,6 +232,7 @@ impl<'a> Walker<'a> {
     /// Gives the statements to put before this one and after it.
     fn statement(&mut self, stmt: &mut Stmt) -> (Vec<Stmt>, Option<Stmt>) {
         match stmt {
+            Stmt::Local(local) if let Some(before) = self.aliases(local) => (before, None),
             Stmt::Local(local) => self.let_statement(local),
             Stmt::Macro(syn::StmtMacro { mac, .. }) | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _) => {
                 if directive::is_update(mac) {
@@ -251,6 +266,11 @@ impl<'a> Walker<'a> {
                 if let Item::Macro(syn::ItemMacro { ident: Some(name), .. }) = item {
                     self.variables.macros.push(name.to_string());
                 }
+                if let Item::Fn(helper) = item
+                    && crate::expand::item::is_implied_routine(&helper.attrs, &helper.sig, false)
+                {
+                    helper.attrs.push(parse_quote!(#[::acc::routine]));
+                }
                 Default::default()
             }
         }
@@ -267,6 +287,7 @@ impl<'a> Walker<'a> {
 
     fn let_statement(&mut self, local: &mut syn::Local) -> (Vec<Stmt>, Option<Stmt>) {
         let (mut before, mut named, mut guess) = (Vec::new(), Vec::new(), None);
+        let typing = inference::Typing::of(&local.pat, local.init.as_ref().map(|init| &*init.expr));
         if let Some(init) = &mut local.init {
             guess = literal(&init.expr).and_then(|(value, suffix)| {
                 suffix.or(matches!(value, acc_ir::syntax::Literal::Float(_)).then_some(acc_ir::Ty::F64))
@@ -294,6 +315,7 @@ impl<'a> Walker<'a> {
             ..Variable::default()
         };
         let roots = self.declare(&local.pat, variable, &named);
+        self.variables.note_typing(&roots, typing);
         // A closure that holds `&mut r` can later point `r` at whatever the closure is given.
         for (lender, root) in named.iter().flat_map(|lender| roots.iter().map(move |root| (lender, root))) {
             if local
@@ -314,8 +336,7 @@ impl<'a> Walker<'a> {
         }
         let mut all = Vec::new();
         words(expr.to_token_stream(), &mut all);
-        let roots = all.iter().filter_map(|word| self.variables.root(word));
-        let named = roots.map(|root| Place { root, fields: Vec::new() }).collect();
+        let named = all.iter().filter_map(|word| self.variables.named(word)).collect();
         let before = match expr {
             Expr::Group(inner) => self.control_flow(&mut inner.expr)?.0,
             Expr::If(branch) => self.branch(branch),

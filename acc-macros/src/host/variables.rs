@@ -53,6 +53,10 @@ pub struct Variable {
     pub is_number: bool,
     pub is_mutable: bool,
     pub initialised: Option<bool>,
+    /// The number of a variable such as `Vec::new()`, whose type rustc has yet to complete, and this one's with it.
+    pub awaits_type: Option<usize>,
+    /// The field of a parameter that it refers to for all its life.
+    pub alias: Option<Place>,
     /// How many blocks deep it is declared.
     pub depth: usize,
 }
@@ -66,6 +70,10 @@ pub struct Arrays {
     holders: Vec<Place>,
     /// Each variable, with a place that it may borrow from.
     loans: Vec<(Root, Place)>,
+    /// As `loans`, where the variable has got the place's value, and so does not depend on how long the place lives.
+    copies: Vec<(Root, Place)>,
+    /// The variables that are declared as new collections. Once one has been moved, its name leads nowhere.
+    pub owners: Vec<Root>,
     /// Each variable, with another whose loans it may have taken over in a swap.
     swaps: Vec<(Root, Root)>,
 }
@@ -108,6 +116,19 @@ impl Arrays {
         }
     }
 
+    pub fn count_loans(&self) -> usize {
+        self.loans.len()
+    }
+
+    /// The loans from `source` after the first `count` come from a statement that takes it by value.
+    pub fn note_copied(&mut self, count: usize, source: &Place) {
+        for loan in self.loans.extract_if(count.., |(_, lender)| lender == source) {
+            if !self.copies.contains(&loan) {
+                self.copies.push(loan);
+            }
+        }
+    }
+
     pub fn swap(&mut self, a: &Root, b: &Root) {
         self.swaps.extend([(a.clone(), b.clone()), (b.clone(), a.clone())]);
     }
@@ -115,7 +136,7 @@ impl Arrays {
     /// The variable itself, and all that it may borrow from.
     pub fn lenders_of(&self, borrower: &Root) -> Vec<Root> {
         let mut lenders = vec![borrower.clone()];
-        for (_, lender) in &self.loans {
+        for (_, lender) in self.loans.iter().chain(&self.copies) {
             if !lenders.contains(&lender.root) && self.may_borrow(borrower, lender) {
                 lenders.push(lender.root.clone());
             }
@@ -125,6 +146,15 @@ impl Arrays {
 
     /// Whether `borrower` may point into `lender`, directly or through other variables.
     pub fn may_borrow(&self, borrower: &Root, lender: &Place) -> bool {
+        self.leads_to(borrower, lender, !self.owners.contains(&lender.root))
+    }
+
+    /// As `may_borrow`, but only into memory that dies with `lender`.
+    pub fn may_depend_on(&self, borrower: &Root, lender: &Place) -> bool {
+        self.leads_to(borrower, lender, false)
+    }
+
+    fn leads_to(&self, borrower: &Root, lender: &Place, counts_copies: bool) -> bool {
         let mut reached = vec![borrower];
         let mut next = 0;
         while let Some(&root) = reached.get(next) {
@@ -132,12 +162,13 @@ impl Arrays {
             if matches!((root, &lender.root), (Root::Foreign(a), Root::Foreign(b)) if a != b) {
                 return true;
             }
-            let lenders = self.loans.iter().filter(|(it, _)| it == root).map(|(_, lender)| lender);
-            if lenders.clone().any(|it| it.overlaps(lender)) {
+            let [lenders, sources] =
+                [&self.loans, &self.copies].map(|all| all.iter().filter(|(it, _)| it == root).map(|(_, place)| place));
+            if lenders.clone().chain(sources.clone().filter(|_| counts_copies)).any(|it| it.overlaps(lender)) {
                 return true;
             }
             let partners = self.swaps.iter().filter(|(it, _)| it == root).map(|(_, partner)| partner);
-            for further in lenders.map(|it| &it.root).chain(partners) {
+            for further in lenders.chain(sources).map(|it| &it.root).chain(partners) {
                 if !reached.contains(&further) {
                     reached.push(further);
                 }
@@ -207,7 +238,15 @@ impl Variables {
 
     pub fn place(&self, expr: &Expr) -> Option<Place> {
         let (variable, fields) = variable_and_fields(expr)?;
-        Some(Place { root: self.root(variable)?, fields })
+        let mut place = self.named(variable)?;
+        place.fields.extend(fields);
+        Some(place)
+    }
+
+    /// The place that a variable is, or is another name for.
+    pub fn named(&self, ident: &Ident) -> Option<Place> {
+        let root = self.root(ident)?;
+        Some(self.get(&root).and_then(|variable| variable.alias.clone()).unwrap_or_else(|| Place::whole(&root)))
     }
 
     /// None also for a variable that an earlier walk has met, and this one has yet to.

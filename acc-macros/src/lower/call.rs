@@ -3,12 +3,12 @@
 use super::share::dispatched;
 use super::slot::{observe, slot_name};
 use super::{Lower, Lowering, Usage, is_slicing, unsupported, zip_function};
-use crate::source::{bare, first_span, hidden, is_capitalised, position, site};
-use acc_analysis::Obstacle;
+use crate::source::{bare, first_span, hidden, is_capitalised, position, site, words};
+
 use acc_ir::Ty;
 use acc_ir::syntax::Term;
 use acc_link::{Callee, Fact, MethodKind, method_kind};
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::{Expr, ExprClosure, ExprMethodCall};
 
 /// Methods whose last argument is a function.
@@ -67,6 +67,11 @@ impl Lowering<'_> {
         let may_construct = matches!(bare(&call.func), Expr::Path(path)
             if path.path.segments.last().is_some_and(|last| is_capitalised(&last.ident)));
         let at = position(first_span(&call.func));
+        if let Expr::Path(function) = bare(&call.func)
+            && let Some(last) = function.path.segments.last()
+        {
+            self.check_closures(&last.ident, call.args.iter())?;
+        }
         let callee = Box::new(self.callee(&mut call.func)?);
         let arguments =
             call.args.iter_mut().map(|argument| self.used(argument, Usage::Argument)).collect::<Lower<_>>()?;
@@ -76,6 +81,31 @@ impl Lowering<'_> {
             }
             _ => Term::Call { at, callee, arguments },
         })
+    }
+
+    /// A copy of a closure captures slots and pointers, so it is neither `'static` nor fit for a function pointer.
+    fn check_closures<'e>(&self, callee: &syn::Ident, arguments: impl Iterator<Item = &'e Expr>) -> Lower<()> {
+        for argument in arguments {
+            let closure = match bare(argument) {
+                Expr::Closure(closure) => Some(closure),
+                Expr::Path(path) => path.path.get_ident().and_then(|name| self.outside?.closure(name)),
+                _ => None,
+            };
+            let Some(closure) = closure else { continue };
+            if ["spawn", "spawn_blocking", "execute", "scope"].iter().any(|it| callee == it) {
+                return unsupported(callee.span(), format!("`{callee}`, which starts threads,"), "write a plain loop");
+            }
+            let (mut named, mut parameters) = (Vec::new(), Vec::new());
+            words(closure.body.to_token_stream(), &mut named);
+            words(closure.inputs.to_token_stream(), &mut parameters);
+            let is_variable =
+                |word| self.local(word).is_some() || self.outside.is_some_and(|it| it.may_be_variable(word));
+            if closure.capture.is_none() && !named.iter().any(|word| !parameters.contains(word) && is_variable(word)) {
+                let fix = format!("if `{callee}` has a type parameter for it, write `move` before the closure");
+                return unsupported(first_span(argument), "a closure that may become a function pointer", &fix);
+            }
+        }
+        Ok(())
     }
 
     fn callee(&mut self, callee: &mut Expr) -> Lower<Term> {
@@ -202,7 +232,18 @@ impl Lowering<'_> {
     fn user_method(&mut self, call: &mut ExprMethodCall) -> Lower<Term> {
         let (at, name, called) = (position(call.method.span()), call.method.to_string(), site(call));
         if NEVER_ROUTINES.contains(&&*name) {
-            return Err(Obstacle::UnknownCall { name, at });
+            let fix = match &*name {
+                "push" | "extend" | "extend_from_slice" => {
+                    "make the `Vec` at its full length before the loop, and assign its elements"
+                }
+                "collect" | "to_vec" => "index the source, or use an array of fixed length",
+                _ => "move it out of the loop",
+            };
+            return unsupported(call.method.span(), format!("`{name}`"), fix);
+        }
+        // What takes a closure on an iterator or one of `ndarray`'s arrays is generic.
+        if !matches!(bare(&call.receiver), Expr::MethodCall(_)) && !acc_link::IN_PLACE.contains(&&*name) {
+            self.check_closures(&call.method, call.args.iter())?;
         }
         self.calls.push(site(&call.method));
         let mut arguments = vec![self.used(&mut call.receiver, Usage::Receiver)?];

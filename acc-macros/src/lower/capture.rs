@@ -171,7 +171,12 @@ impl Lowering<'_> {
             let local = hidden("capture", number);
             let is_constant = variable_and_fields(expr).is_some_and(|(root, _)| is_capitalised(root));
             *expr = Expr::Verbatim(match usage {
-                _ if !self.copied.contains(&number) => quote!((*#local)),
+                _ if !self.copied.contains(&number) => {
+                    // Through one pointer, `g.set(i, g.get(i))` would be two borrows that conflict.
+                    let pointer = hidden("pointer", self.pointers.len());
+                    self.pointers.push(number);
+                    quote!((*#pointer))
+                }
                 // Each use of a constant is a new value. A tile runs only if its copies need no drop.
                 Usage::Value | Usage::Argument if is_constant => quote!((unsafe { ::core::ptr::read(&#local) })),
                 _ => quote!(#local),

@@ -56,5 +56,12 @@ impl Lowering<'_> {
 }
 
 fn refuse<T>(span: proc_macro2::Span, name: &str) -> Lower<T> {
-    unsupported(span, format!("`{name}!`"), "move it out of the loop")
+    let fix = match name {
+        "print" | "println" | "eprint" | "eprintln" | "write" | "writeln" | "format" | "dbg" => {
+            "move it out of the loop"
+        }
+        "vec" => "use an array of fixed length",
+        _ => "write out what it stands for, or make it a function with `#[acc::routine]`",
+    };
+    unsupported(span, format!("`{name}!`"), fix)
 }

@@ -28,7 +28,7 @@ pub use record::describer;
 pub use slot::{Slots, is_traits_on_array, slot_name};
 
 use crate::directive::Table;
-use crate::source::{Name, position};
+use crate::source::{Name, position, text};
 use acc_analysis::Obstacle;
 use acc_ir::syntax::{Capture, Function, Local, Pattern, Target, Term};
 use acc_ir::{Pos, Ty};
@@ -83,6 +83,8 @@ pub struct Lowering<'a> {
     pub has_closures: bool,
     /// On the cores, the captures that each tile copies. It reaches the others through a pointer.
     pub copied: Vec<usize>,
+    /// The capture of each of those pointers. Each use has its own.
+    pub pointers: Vec<usize>,
     /// On the cores, the captures that are reductions by `max` (true) or `min`.
     pub extremes: Vec<(String, usize, bool)>,
     locals: Vec<String>,
@@ -113,6 +115,7 @@ impl<'a> Lowering<'a> {
             calls_by_slot: false,
             has_closures: false,
             copied: Vec::new(),
+            pointers: Vec::new(),
             extremes: Vec::new(),
             locals: Vec::new(),
             visible: Vec::new(),
@@ -147,7 +150,16 @@ impl<'a> Lowering<'a> {
         let capture = |it: &Captured| Capture { name: it.name.clone(), ty: it.slot, live_after: it.live_after };
         let captures = self.captures.iter().map(capture).collect();
         let locals = self.locals.clone();
-        Function { name: name.into(), at, captures, parameters, changes_receiver: false, locals, body }
+        Function {
+            name: name.into(),
+            at,
+            captures,
+            parameters,
+            changes_receiver: false,
+            is_region: false,
+            locals,
+            body,
+        }
     }
 
     /// Lowers the body of a routine or closure. A `return` at its end is just its value.
@@ -175,7 +187,7 @@ impl<'a> Lowering<'a> {
 
     fn declare(&mut self, ident: &syn::Ident) -> Local {
         let name = Name::of(ident);
-        self.locals.push(name.text.clone());
+        self.locals.push(text(ident).trim_start_matches("r#").into());
         self.visible.push((name, self.locals.len() - 1));
         self.locals.len() - 1
     }

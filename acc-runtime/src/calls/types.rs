@@ -21,6 +21,12 @@ pub fn is_vec(name: &str) -> bool {
     name.starts_with("alloc::vec::Vec<")
 }
 
+/// A `Vec` of scalars, or of such `Vec`s. Dropping one reads no number.
+pub fn is_vec_of_numbers(name: &str) -> bool {
+    let element = name.strip_prefix("alloc::vec::Vec<").and_then(|rest| rest.strip_suffix('>'));
+    element.is_some_and(|element| is_scalar(element) || is_vec_of_numbers(element))
+}
+
 pub fn is_mirror(name: &str) -> bool {
     pointee(name).starts_with("acc_runtime::mirror::Mirror<")
 }

@@ -130,10 +130,17 @@ impl Call<'_> {
             _ => {}
         }
         let plans = match &ready.plans {
+            Ok(plans) if plans[0].axes[0].depth > 0 && self.drives_regions(ready) => {
+                self.tell(|| "drives the regions that it calls".into());
+                return Next::Split;
+            }
             Ok(plans) => plans,
             Err(obstacle) => return self.obstructed(obstacle, ready, &arguments),
         };
         let work = ready.cost.work(&arguments.inputs);
+        if self.frame.driver.is_in_cell() && work < cost::LEAST_WORK {
+            return Next::Unlinked;
+        }
         if self.choice.device == Device::Auto
             && cost::is_too_little(work)
             && !self.frame.is_active()
@@ -186,6 +193,7 @@ impl Call<'_> {
     #[cold]
     fn unlinked(&self, obstacle: &Obstacle) -> Next {
         if self.source.can_split {
+            self.frame.note_split(self.source, obstacle, true);
             self.tell(|| format!("drives the loops inside it: {obstacle}"));
             return Next::Split;
         }
@@ -200,7 +208,8 @@ impl Call<'_> {
 
     fn obstructed(&self, obstacle: &Obstacle, ready: &Ready, arguments: &Arguments) -> Next {
         let is_panic = matches!(obstacle, Obstacle::WouldPanic { .. });
-        if self.source.can_split && !is_panic && self.source.tiled_depth != Some(0) {
+        if self.source.can_split && !is_panic && (self.drives_regions(ready) || self.source.tiled_depth != Some(0)) {
+            self.frame.note_split(self.source, obstacle, false);
             self.tell(|| format!("drives the loops inside it: {obstacle}"));
             return Next::Split;
         }
@@ -208,6 +217,11 @@ impl Call<'_> {
             self.enforce_strict(obstacle);
         }
         self.plain(ready, arguments, &|| obstacle.to_string())
+    }
+
+    /// Whether the loop may be a time loop, and its steps can launch their own nests.
+    fn drives_regions(&self, ready: &Ready) -> bool {
+        self.source.may_drive && self.source.can_split && ready.linked.inlines_region
     }
 
     fn enforce_strict(&self, obstacle: &Obstacle) {

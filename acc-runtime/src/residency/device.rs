@@ -30,6 +30,8 @@ pub struct Entry {
     pub dirty: Cells,
     /// The depth of the region whose `&[T]` parameter covers the dirty cells. Until it returns, they stay dirty.
     pub pinned_at: Option<usize>,
+    /// The host's elements are all equal, unless some are valid on the device.
+    pub(super) is_uniform: bool,
     elements_fetched: u32,
     /// The id of the newest entry when this was last seen to overlap no other.
     pub(super) alone_since: Option<usize>,
@@ -90,6 +92,11 @@ impl Resident {
 
         for (&id, binding) in ids.iter().zip(bindings) {
             self.before_launch(id, binding)?;
+            if self.entry(id).is_uniform
+                && binding.footprint.needs.strips().iter().map(|strip| strip.size()).sum::<usize>() > super::fresh::SEED
+            {
+                self.spread(id)?;
+            }
             self.upload(id, &binding.footprint.needs)?;
         }
         Ok(ids)
@@ -142,6 +149,7 @@ impl Resident {
             valid,
             dirty,
             pinned_at: None,
+            is_uniform: false,
             elements_fetched: 0,
             alone_since: None,
         });
@@ -159,7 +167,7 @@ impl Resident {
         }
     }
 
-    fn upload(&mut self, id: usize, cells: &Cells) -> Result<()> {
+    pub(super) fn upload(&mut self, id: usize, cells: &Cells) -> Result<()> {
         let entry = self.entry(id);
         if entry.valid.contains(cells) {
             return Ok(());
@@ -269,6 +277,9 @@ impl Resident {
 
     /// Makes the host's values of these elements the current ones.
     pub fn forget(&mut self, id: usize, cells: &Cells) -> Result<()> {
+        if !cells.is_empty() {
+            self.spread(id)?;
+        }
         self.before_losing(id, cells)?;
         let entry = self.entry(id);
         (entry.valid, entry.dirty) = (entry.valid.subtract(cells), entry.dirty.subtract(cells));

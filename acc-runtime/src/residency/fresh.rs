@@ -1,12 +1,20 @@
-//! Arrays that are born on a device: clones of resident arrays, and the results of `collect`.
+//! Arrays that are born on a device: clones of resident arrays, the results of `collect`, and `vec![x; n]`.
 
 use super::{Binding, Owner, Path, Resident, Settle};
 use crate::calls::types;
 use crate::capture::HostArray;
 use crate::frame::{EVERYTHING, Frame, check};
 use crate::reflect::Slot;
+use acc_analysis::Cells;
 use acc_device::{Error, Result};
-use std::any::TypeId;
+use acc_ir::{Strip, Ty};
+use std::any::{TypeId, type_name};
+
+/// This many equal elements take no longer to upload than to double on the device.
+pub const SEED: usize = 4096;
+
+/// Bounds the spare buffer through which they are doubled.
+const MOST_SPREAD: usize = 1 << 22;
 
 /// A variable that is being declared.
 #[derive(Clone, Copy)]
@@ -39,7 +47,8 @@ fn elements<V>(value: &mut V) -> Option<(*mut u8, usize)> {
 
 /// Whether `clone` on this type is `Vec`'s, given a closure that calls it. Only a method that takes `self` can come sooner.
 pub fn is_standard_clone<C>(receiver: &str, _call: Slot<C>) -> bool {
-    types::is_vec(receiver.strip_prefix('&').unwrap_or(receiver)) && !std::mem::needs_drop::<C>()
+    types::is_vec(receiver.strip_prefix("&mut ").or(receiver.strip_prefix('&')).unwrap_or(receiver))
+        && !std::mem::needs_drop::<C>()
 }
 
 /// Whether `to_vec` on this type is the slice's, given what a call returns when a trait stands just before that.
@@ -110,23 +119,91 @@ impl Frame {
     #[inline]
     pub unsafe fn cloned<V>(&self, source: Option<usize>, heir: Heir, mut clone: V) -> V {
         if let Some(source) = source {
-            self.clone_entry(source, heir, elements(&mut clone));
+            self.clone_entry(source, self.owner_for(heir), heir.name, elements(&mut clone));
         }
         clone
     }
 
-    fn clone_entry(&self, source: usize, heir: Heir, elements: Option<(*mut u8, usize)>) {
+    /// Passes on the result of `vec![x; n]`, whose copy the device can make from a few elements.
+    ///
+    /// # Safety
+    /// It goes to the heir, which has a guard.
+    #[inline]
+    pub unsafe fn filled<V>(&self, heir: Heir, mut values: V) -> V {
+        if self.is_active() {
+            self.note_uniform(heir, type_name::<V>(), elements(&mut values));
+        }
+        values
+    }
+
+    fn note_uniform(&self, heir: Heir, type_name: &str, elements: Option<(*mut u8, usize)>) {
+        let ty = type_name.strip_prefix("alloc::vec::Vec<").and_then(|rest| Ty::from_name(rest.strip_suffix('>')?));
+        let Some(((first, len), ty)) = elements.zip(ty).filter(|((_, len), _)| *len > SEED && self.is_on_gpu()) else {
+            return;
+        };
+        let (array, owner, mut outcome) = (HostArray { first, len, ty, column: None }, self.owner_for(heir), Ok(()));
+        self.with_resident(|resident| {
+            outcome =
+                match resident.enter(&Binding { array, owner, name: heir.name, footprint: &Default::default() }, &[]) {
+                    Ok(id) => {
+                        resident.entry(id).is_uniform = true;
+                        Ok(())
+                    }
+                    Err(Error::OutOfMemory { .. }) => Ok(()),
+                    Err(error) => Err(error),
+                };
+        });
+        check(outcome);
+    }
+
+    pub(super) fn clone_entry(
+        &self,
+        source: usize,
+        owner: Owner,
+        name: &'static str,
+        elements: Option<(*mut u8, usize)>,
+    ) {
         let mut outcome = Ok(());
         self.with_resident(|resident| {
             let original = resident.entry(source).array;
             let (first, _) = elements.filter(|(_, len)| *len == original.len).expect("a clone is like its source");
-            outcome = resident.duplicate(source, HostArray { first, ..original }, self.owner_for(heir), heir.name);
+            outcome = resident.duplicate(source, HostArray { first, ..original }, owner, name);
         });
         check(outcome);
     }
 }
 
 impl Resident {
+    /// Makes all of a uniform array valid, from its first elements. Without room for that, it is left to be uploaded.
+    pub(super) fn spread(&mut self, id: usize) -> Result<()> {
+        let entry = self.entry(id);
+        if !std::mem::take(&mut entry.is_uniform) || !entry.valid.is_empty() {
+            return Ok(());
+        }
+        let (memory, len, size) = (entry.memory, entry.array.len, entry.array.ty.bytes());
+        let most = (len / 2).clamp(SEED, MOST_SPREAD);
+        let spare = match self.lease.scratch(0, most * size) {
+            Err(Error::OutOfMemory { .. }) => return Ok(()),
+            outcome => outcome?,
+        };
+        self.upload(id, &Cells::range(0..SEED))?;
+        let (mut done, mut in_spare) = (SEED, 0);
+        while done < len {
+            let count = done.min(most).min(len - done);
+            let [start, next] = [0, done].map(|at| Strip::run(at..at + count).scaled(size));
+            // SAFETY: the array holds both strips, and the spare buffer holds the first.
+            unsafe {
+                if count > in_spare {
+                    self.lease.queue().copy((spare, start), (memory, start))?;
+                }
+                self.lease.queue().copy((memory, next), (spare, start))?;
+            }
+            (done, in_spare) = (done + count, count.max(in_spare));
+        }
+        self.entry(id).valid = Cells::range(0..len);
+        Ok(())
+    }
+
     fn duplicate(&mut self, source: usize, array: HostArray, owner: Owner, name: &'static str) -> Result<()> {
         // Empty arrays share an address.
         if array.len == 0 {

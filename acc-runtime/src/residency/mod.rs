@@ -1,5 +1,6 @@
 //! Where each array's current values are. `README.md` beside this file gives the design.
 
+mod assigned;
 mod device;
 mod exchange;
 mod fresh;

@@ -54,7 +54,8 @@ fn report(book: &[Contract], market: &Market) -> Vec<f64> {
     let calls = book.iter().zip(&quotes).filter(|(c, _)| c.is_call).map(|(_, q)| q.price).sum::<f64>();
     let dearest = quotes.iter().map(|q| q.price).fold(f64::NEG_INFINITY, f64::max);
     assert!(quotes.iter().all(|q| q.vega >= 0.0), "a negative vega");
-    let (prices, vegas): (Vec<f64>, Vec<f64>) = quotes.iter().map(|q| (q.price, q.vega)).unzip();
+    let prices: Vec<f64> = quotes.iter().map(|q| q.price).collect();
+    let vegas: Vec<f64> = quotes.iter().map(|q| q.vega).collect();
     let implied = book
         .iter()
         .zip(prices.iter())
@@ -70,8 +71,7 @@ fn report(book: &[Contract], market: &Market) -> Vec<f64> {
             sigma
         })
         .collect::<Vec<_>>();
-    let mut returns = Vec::with_capacity(book.len());
-    returns.extend(book.windows(2).map(|w| (w[1].spot / w[0].spot).ln()));
+    let returns = book.windows(2).map(|w| (w[1].spot / w[0].spot).ln()).collect();
     [vec![value, calls, dearest], vegas, implied, returns].concat()
 }
 
