@@ -119,6 +119,8 @@ pub enum Term {
     Matches(Pos, Pattern, Box<Term>),
     /// `Some(value)`, or `None`, with a slot for the type of `Some` or `None` itself.
     Optional(Pos, Slot, Option<Box<Term>>),
+    /// `option?`, in a routine or a closure.
+    Try(Pos, Box<Term>),
     /// A nest that is an iterator chain, whose consumer updates the captures in `total`.
     Reduce {
         total: Box<Term>,
@@ -188,6 +190,8 @@ pub enum Pattern {
     Bind(Local, Box<Pattern>),
     Deref(Box<Pattern>),
     Aggregate(Vec<Pattern>),
+    /// The `..` in a tuple or an array.
+    Rest,
     /// A struct, with the slot that confirms that it is no variant of an enum.
     Fields(Site, Slot, Vec<(String, Pattern)>),
     /// Matches if `value operator term` holds for each bound.

@@ -3,7 +3,7 @@
 use crate::emit::{Linker, Linking};
 use crate::symbolic::Sym;
 use crate::term::LARGEST_LOCAL_ARRAY;
-use crate::{ArraySource, Constant, Fact, Field, InputSource, Shape, Type};
+use crate::{ArraySource, Constant, Fact, Field, InputSource, Lender, Shape, Type};
 use acc_ir::syntax::Slot;
 use acc_ir::{Expr, Site, Ty, Value};
 
@@ -21,7 +21,7 @@ impl Linker<'_> {
                 let (len, array) = (values.len(), self.array(&site.text, values[0].ty(), ArraySource::Table(values)));
                 return Ok(self.whole(array, Some(len)));
             }
-            Fact::Constant(Constant::Composite(ty, lend)) => {
+            Fact::Constant(Constant::Composite(ty, Lender(lend))) => {
                 let (mut value, mut room) = (None, MOST_VALUES);
                 // SAFETY: the type is that of the constant, which is live while it is lent.
                 lend(&mut |address| value = unsafe { self.read(ty, address, &mut room) });
@@ -29,6 +29,16 @@ impl Linker<'_> {
                     Some(value) => return Ok(value),
                     None => ty.name,
                 }
+            }
+            Fact::Constant(Constant::Unsettled(ty, lender)) => {
+                return Ok(self.input(&site.text, ty, InputSource::Static(lender)).into());
+            }
+            Fact::Unused => {
+                return self.refuse(
+                    site.at,
+                    format!("`{}` in an `unsafe` block", site.text),
+                    "name it before the block",
+                );
             }
             Fact::Constant(Constant::Other(name)) => name,
             // At build time the value is unknown, but it is one value wherever it is named.

@@ -99,6 +99,16 @@ impl<'l> Linker<'l> {
         }
         let (mut then, first) = self.nested(then)?;
         let (mut otherwise, second) = self.nested(otherwise)?;
+        let is_copyable = |value: &Sym| matches!(value, Sym::Reference(it) if it.clone().zip((**it).clone(), &mut |a, _| a).is_some());
+        if is_copyable(&first) && is_copyable(&second) {
+            let [then, otherwise] = [(then, first), (otherwise, second)].map(|(body, value)| {
+                move |linker: &mut Self| {
+                    linker.emit_all(body.clone());
+                    Ok(value.clone().peeled())
+                }
+            });
+            return self.branch(at, condition, &then, &otherwise).map(Sym::read_only);
+        }
         if then.is_empty() && otherwise.is_empty() && matches!((&first, &second), (Sym::Scalar(_), Sym::Scalar(_))) {
             return Ok(select(condition, self.scalar(at, first)?, self.scalar(at, second)?).into());
         }

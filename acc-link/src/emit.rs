@@ -19,6 +19,8 @@ pub enum Stop {
     Assigned(Path),
     /// A routine has named fields that the values made so far lack, so linking has to start again.
     Learned,
+    /// A struct is assigned whose fields are not all known.
+    Incomplete(Obstacle),
 }
 
 pub type Linking<T> = Result<T, Stop>;
@@ -69,7 +71,7 @@ pub struct Linker<'a> {
     pub changes_receiver: bool,
     pub inlines_region: bool,
     /// A refusal that a routine further on may lift, by naming more fields.
-    pub unless_learned: Option<Stop>,
+    pub unless_learned: Option<Obstacle>,
     body: Vec<Stmt>,
     /// Counts assignments and stores, to tell whether an earlier operand may have changed.
     effects: usize,
@@ -115,7 +117,7 @@ impl<'a> Linker<'a> {
 
     pub fn run(mut self) -> Linking<Linked> {
         self.value(&self.function.body)?;
-        self.unless_learned.map_or(Ok(()), Err)?;
+        self.unless_learned.map_or(Ok(()), |obstacle| Err(Stop::Incomplete(obstacle)))?;
         let derived_loops =
             [crate::iterate::steady_bounds(&mut self.body, &self.longest_rows), self.grid_loops].concat();
         self.nest.body = self.body;

@@ -140,10 +140,21 @@ pub enum Constant {
     Table(Vec<Value>),
     /// A variant in a pattern.
     Variant(Tag, Value),
-    /// The function lends the address of the value to its argument.
-    Composite(Type, fn(&mut dyn FnMut(*const u8))),
+    Composite(Type, Lender),
+    /// A number in an `unsafe` block, which may be a `static mut`.
+    Unsettled(Ty, Lender),
     /// Holds the name of the type.
     Other(&'static str),
+}
+
+/// Lends the address of a constant to its argument.
+#[derive(Clone, Copy, Debug)]
+pub struct Lender(pub fn(&mut dyn FnMut(*const u8)));
+
+impl PartialEq for Lender {
+    fn eq(&self, other: &Lender) -> bool {
+        std::ptr::fn_addr_eq(self.0, other.0)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

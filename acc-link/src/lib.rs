@@ -23,6 +23,7 @@ mod path;
 mod pattern;
 mod place;
 mod prune;
+mod standard;
 mod symbolic;
 mod term;
 mod variant;
@@ -52,6 +53,8 @@ pub struct Options {
     /// The facts are the macro's guesses.
     pub is_guessing: bool,
     pub overloads: Option<Overloads>,
+    /// Gives the facts of every routine in the program, for a nest that names too few fields of a struct that it copies.
+    pub all_facts: Option<fn() -> Vec<Fact>>,
 }
 
 /// A typed nest, and where the host finds its arguments.
@@ -96,6 +99,8 @@ pub enum InputSource {
     Measure(usize, Measure),
     /// Whether a tag of this enum whose top bit is set stands for a negative discriminant.
     IsSigned(Tag),
+    /// A number that is read anew for each launch.
+    Static(Lender),
     /// At build time: something that is the same throughout the nest.
     Guess,
 }
@@ -114,7 +119,8 @@ pub fn link(function: &Function, facts: &[Fact], options: Options) -> Result<Lin
             }
             Err(Stop::Learned) => {}
             Err(Stop::Assigned(scalar)) => assigned.push(scalar),
-            Err(Stop::Obstacle(obstacle)) => return Err(obstacle),
+            Err(Stop::Incomplete(_)) if options.all_facts.is_some_and(|all| catalogue.learn(&all())) => {}
+            Err(Stop::Obstacle(obstacle) | Stop::Incomplete(obstacle)) => return Err(obstacle),
         }
     }
 }

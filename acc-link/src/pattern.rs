@@ -1,17 +1,17 @@
 //! Patterns: what they bind, and when they match.
 
 use crate::Fact;
-use crate::emit::{Linker, Linking, binary, boolean, not};
+use crate::emit::{Linker, Linking, binary, boolean, not, with};
 use crate::symbolic::{Slice, Sym};
 use crate::term::parse;
 use acc_ir::syntax::{Local, Pattern, Term, Typed};
-use acc_ir::{Expr, Op, Pos, Site};
+use acc_ir::{Check, Expr, Op, Pos, Site};
 
 impl Linker<'_> {
     /// Binds the pattern's variables, and returns the condition under which it matches.
     pub fn bind(&mut self, at: Pos, pattern: &Pattern, value: Sym) -> Linking<Expr> {
         match pattern {
-            Pattern::Wild => Ok(boolean(true)),
+            Pattern::Wild | Pattern::Rest => Ok(boolean(true)),
             Pattern::Bind(local, inner) => {
                 self.bind_local(at, *local, value.clone())?;
                 self.bind(at, inner, value)
@@ -21,7 +21,20 @@ impl Linker<'_> {
                 other => self.bind(at, inner, other),
             },
             Pattern::Aggregate(patterns) => {
-                let parts = self.parts(at, value, patterns.len())?;
+                let rest = patterns.iter().position(|it| *it == Pattern::Rest);
+                let count = match (rest, value.clone().peeled()) {
+                    (Some(_), Sym::Slice(Slice { fixed_len: Some(len), .. })) => len,
+                    // The length of an array may have been guessed too short.
+                    (Some(_), Sym::Aggregate(parts)) => parts.len().max(patterns.len() - 1),
+                    (Some(_), Sym::Slice(_)) if !self.options.is_guessing => {
+                        return self.refuse(at, "`..` in the pattern of a slice", "index it");
+                    }
+                    _ => patterns.len(),
+                };
+                let mut parts = self.parts(at, value, count)?;
+                if let Some(rest) = rest {
+                    parts.splice(rest..rest + count + 1 - patterns.len(), [Sym::UNIT]);
+                }
                 self.combined(Op::And, patterns.iter().zip(parts), |linker, (inner, part)| linker.bind(at, inner, part))
             }
             Pattern::Fields(site, confirmation, patterns) => {
@@ -68,7 +81,7 @@ impl Linker<'_> {
     }
 
     /// The parts of a tuple or array; as references if the value is one, which is Rust's rule.
-    pub fn parts(&mut self, at: Pos, value: Sym, count: usize) -> Linking<Vec<Sym>> {
+    fn parts(&mut self, at: Pos, value: Sym, count: usize) -> Linking<Vec<Sym>> {
         match value {
             Sym::Aggregate(parts) if parts.len() == count => Ok(parts),
             Sym::Reference(target) => {
@@ -84,6 +97,11 @@ impl Linker<'_> {
             whole @ Sym::Slice(Slice { fixed_len: Some(_), .. }) => {
                 let parts = self.by_value(&Site { at, text: "the pattern".into() }, whole)?;
                 self.parts(at, parts, count)
+            }
+            // A slice of another length is left to the plain loop.
+            Sym::Slice(slice) => {
+                self.check(Check::Limit, with(&slice.len, Op::Eq, count as i128), at, "the pattern's length");
+                self.parts(at, Sym::Slice(Slice { fixed_len: Some(count), ..slice }), count)
             }
             _ => self.refuse(
                 at,

@@ -66,7 +66,7 @@ impl Linker<'_> {
         match self.value(reference)? {
             Sym::Reference(target) => Ok(*target),
             // A captured container is its elements, whatever pointers lead there.
-            whole @ (Sym::Slice(_) | Sym::Aggregate(_)) => Ok(whole),
+            whole @ (Sym::Slice(_) | Sym::Aggregate(_) | Sym::Grid(_)) => Ok(whole),
             // At build time, a reference may have been guessed to be a number.
             Sym::Scalar(expr) => Ok(expr.into()),
             _ => self.refuse(at, "this use of `*`", "dereference only references to numbers and slices"),
@@ -105,6 +105,7 @@ impl Linker<'_> {
             }
             (Sym::Grid(grid), index) => self.grid_element(site, &grid, index),
             (Sym::Slice(slice), Sym::Range(range)) => Ok(Sym::Slice(self.section(site, slice, *range))),
+            (Sym::Aggregate(parts), Sym::Range(range)) => self.local_section(site, parts, *range),
             (Sym::Record(record, _), _) => {
                 let fix = "put `#[acc::routine]` on its `Index` and `IndexMut` impls";
                 self.refuse(site.at, format!("indexing a `{}`", record.ty.name), fix)
@@ -145,6 +146,18 @@ impl Linker<'_> {
         }
         self.check(Check::Bounds, not(binary(&lo, Op::Gt, &hi)), site.at, &site.text);
         self.part_of(&slice, &lo, binary(&hi, Op::Sub, &lo))
+    }
+
+    /// The parts of a local array are variables, so its section has to be known now.
+    fn local_section(&mut self, site: &Site, parts: Vec<Sym>, range: Range) -> Linking<Sym> {
+        let known =
+            |bound: Option<Expr>, open| bound.map_or(Some(open), |it| usize::try_from(it.as_const()?.bits()).ok());
+        let end = known(range.hi, parts.len()).map(|end| end.saturating_add(range.inclusive.into()));
+        match known(range.lo, 0).zip(end).and_then(|(start, end)| parts.get(start..end)) {
+            Some(section) => Ok(Sym::Aggregate(section.to_vec())),
+            None if self.options.is_guessing => Ok(Sym::Aggregate(parts)),
+            None => self.refuse(site.at, format!("`{}`", site.text), "give a part of a local array constant bounds"),
+        }
     }
 
     pub fn part_of(&mut self, slice: &Slice, start: &Expr, len: Expr) -> Slice {
@@ -196,8 +209,14 @@ impl Linker<'_> {
         if let (Sym::Scalar(_), Sym::Aggregate(_), true) = (place, &value, self.options.is_guessing) {
             value = self.unlinked(&site, vec![value]);
         }
-        if let (Sym::Aggregate(places), true) = (place, self.options.is_guessing) {
-            value = Sym::Aggregate(self.parts(at, value, places.len())?);
+        if self.options.is_guessing
+            && matches!(place, Sym::Aggregate(_) | Sym::Optional { .. })
+            && place.clone().zip(value.clone(), &mut |it, _| it).is_none()
+        {
+            // The shape of a local has been guessed too.
+            let unknown = self.unlinked(&site, vec![value]);
+            let unknown = self.scalar(at, unknown)?;
+            value = place.clone().map(&mut |part| unknown.clone().cast(part.ty));
         }
         if matches!(value, Sym::Aggregate(_) | Sym::Record(..) | Sym::Optional { .. }) {
             // `(a, b) = (b, a)` reads both before it writes either.
@@ -209,13 +228,17 @@ impl Linker<'_> {
             place
         });
         if paired.is_none() {
-            return self.refuse(at, "an assignment of a reference or a whole array", "assign numbers one at a time");
+            return self.refuse(
+                at,
+                "an assignment of a reference, a `Vec`, or an `Option` in an array,",
+                "assign numbers or indices",
+            );
         }
         let is_local = |place: &Expr| matches!(place.kind, ExprKind::Var(var) if self.nest.carried.iter().all(|carried| carried.var != var));
         if !is_whole && (pairs.is_empty() || !pairs.iter().all(|(place, _)| is_local(place))) {
-            let what = "an assignment of a struct whose fields are not all named";
-            self.unless_learned =
-                self.unless_learned.take().or(self.refuse::<()>(at, what, "assign its fields one by one").err());
+            let what = "an assignment of a struct whose fields are not all named".into();
+            let (fix, at) = ("assign its fields one by one".into(), self.located(at));
+            self.unless_learned.get_or_insert(acc_analysis::Obstacle::Unsupported { what, fix, at });
         }
         pairs.into_iter().try_for_each(|(place, value)| self.assign_scalar(at, place, value)).map(|()| Sym::UNIT)
     }

@@ -2,7 +2,7 @@
 
 use crate::emit::{Linker, Linking, boolean, fold, not};
 use crate::symbolic::{Closure, Range, Sym};
-use crate::{Fact, Shape};
+use crate::{Fact, Shape, Type};
 use acc_ir::syntax::{Literal, Slot, Term, Typed};
 use acc_ir::{Check, Expr, Op, Pos, Ty, Value};
 use std::rc::Rc;
@@ -62,12 +62,9 @@ impl Linker<'_> {
                 self.method_call(*at, name, arguments, *resolution, *result)
             }
             Term::Declare(at, local, slot) => {
-                let zero = match self.scope.facts[*slot] {
-                    // rustc has checked that it is assigned before it is read.
-                    Fact::Type(ty) if let Some(tag) = self.catalogue.tag(&ty) => {
-                        Sym::variant(ty, tag, Value::zero(tag.ty).into())
-                    }
-                    _ => Expr::from(Value::zero(self.scalar_type(*at, *slot)?)).into(),
+                let Fact::Type(ty) = self.scope.facts[*slot] else { unreachable!("the slot of a type holds a type") };
+                let Some(zero) = self.blank(ty) else {
+                    return self.refuse(*at, format!("a `{}` that is declared with no value", ty.name), "give it one");
                 };
                 self.bind_local(*at, *local, zero)?;
                 Ok(Sym::UNIT)
@@ -84,6 +81,7 @@ impl Linker<'_> {
                 self.bind(*at, pattern, value).map(Sym::from)
             }
             Term::Optional(at, slot, value) => self.construct_option(*at, *slot, value.as_deref()),
+            Term::Try(at, option) => self.attempt(*at, option),
             Term::Reduce { total, chain } => self.reduction(total, chain),
             Term::Sequence(terms) => self.sequence(terms, None),
             Term::Block(target, body) => self.labelled(*target, |linker| linker.value(body)),
@@ -99,6 +97,26 @@ impl Linker<'_> {
                 Ok(Sym::Never)
             }
         }
+    }
+
+    /// Zeros in the shape of a type, as room for a value that rustc has checked is assigned before it is read.
+    pub fn blank(&self, ty: Type) -> Option<Sym> {
+        let ty = self.catalogue.resolve(ty);
+        let fields = || self.catalogue.fields(&ty).iter().map(|field| self.blank(field.ty)).collect::<Option<Vec<_>>>();
+        Some(match ty.shape {
+            _ if let Some(tag) = self.catalogue.tag(&ty) => Sym::variant(ty, tag, Value::zero(tag.ty).into()),
+            Shape::Scalar(scalar) => Expr::from(Value::zero(scalar)).into(),
+            Shape::Tuple(_) => Sym::Aggregate(fields()?),
+            Shape::Optional(payload) => Sym::optional(boolean(false), self.blank(payload().ty)?),
+            Shape::Sequence(array) if array.storage.owned => {
+                let len = array.fixed_len.filter(|&len| len <= LARGEST_LOCAL_ARRAY)?;
+                Sym::Aggregate(vec![self.blank((array.element)())?; len])
+            }
+            Shape::Other if !ty.needs_drop && !ty.name.starts_with('&') && !self.catalogue.fields(&ty).is_empty() => {
+                Sym::record(ty, self.catalogue.is_complete(&ty), fields()?)
+            }
+            _ => return None,
+        })
     }
 
     /// The scalar that a value is, or refers to.

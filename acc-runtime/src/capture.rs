@@ -6,7 +6,7 @@ use crate::nest::Ready;
 use crate::residency::Replica;
 use acc_analysis::Cells;
 use acc_ir::{Ty, Value};
-use acc_link::{ArraySource, InputSource, Shape};
+use acc_link::{ArraySource, InputSource, Lender, Shape};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -265,6 +265,12 @@ impl Ready {
                 // SAFETY: linking took the input's type from the end of the path.
                 InputSource::Path(path) => unsafe { Value::read(input.ty, found[path].first) },
                 InputSource::Measure(path, measure) => found[path].measure(measure),
+                InputSource::Static(Lender(lend)) => {
+                    let mut value = Value::zero(input.ty);
+                    // SAFETY: linking took the input's type from the number that is lent.
+                    lend(&mut |address| value = unsafe { Value::read(input.ty, address) });
+                    value
+                }
                 InputSource::IsSigned(tag) => census::is_signed(tag),
                 InputSource::Guess => unreachable!("only the macro guesses"),
             });

@@ -175,6 +175,7 @@ impl Ready {
             is_ragged,
             is_guessing: false,
             overloads: Some(crate::reflect::overload),
+            all_facts: Some(crate::reflect::all_facts),
         };
         let linked = acc_link::link(&function, facts, options)?;
         let type_in = |slot: usize| match facts[slot] {

@@ -201,3 +201,68 @@ fn rows_have_sums_and_dot_products() {
         out
     });
 }
+
+#[test]
+fn a_parameter_may_be_an_array_ref() {
+    #[acc::region]
+    fn add(a: &mut ndarray::ArrayRef2<i64>, b: &ndarray::ArrayRef2<i64>) {
+        for i in 1..a.nrows() {
+            for j in 0..a.ncols() {
+                a[[i, j]] += b[[i - 1, j]];
+            }
+        }
+        Zip::from(&mut *a).and(b).for_each(|x, y| *x *= y);
+    }
+    agree(on_grids(|a, b| add(a, b)));
+}
+
+#[test]
+fn views_may_be_reversed_broadcast_or_empty() {
+    #[acc::region]
+    fn run(mut a: ArrayViewMut2<i64>, b: ndarray::ArrayView2<i64>) -> i64 {
+        Zip::from(&mut a).and(&b).for_each(|x, y| *x += y);
+        a.iter().zip(b.iter()).map(|(x, y)| x * y).sum()
+    }
+    agree(|| {
+        let (mut a, line) = (grid(4, 5, 1), Array1::from(integers(5, 2)));
+        let totals = [
+            run(a.view_mut(), line.broadcast((4, 5)).unwrap()),
+            run(a.slice_mut(s![..;-1, ..;-1]), grid(5, 4, 2).t()),
+            run(a.slice_mut(s![.., 2..3]), grid(8, 4, 2).slice(s![..;-2, 1..2])),
+            run(a.slice_mut(s![..0, ..]), grid(0, 5, 2).view()),
+        ];
+        (totals, a.into_raw_vec_and_offset())
+    });
+}
+
+#[test]
+fn every_slicing_has_ndarrays_elements_or_its_panic() {
+    #[acc::region]
+    fn run(a: &mut Array2<i64>, [lo, hi, step]: [isize; 3]) -> i64 {
+        a.slice_mut(s![lo..hi;step, ..]).mapv_inplace(|x| x + 1);
+        a.slice(s![lo..=hi;step, lo]).iter().enumerate().map(|(k, x)| x * (k as i64 + 1)).sum()
+    }
+    let case = |bounds| {
+        let (mut a, mut total) = (grid(3, 3, 1), 0);
+        panic_of(|| total = run(&mut a, bounds)).ok_or((total, a.into_raw_vec_and_offset()))
+    };
+    is_right(|| Vec::from_iter((0..81 * 5).map(|k| case([k % 9 - 4, k / 9 % 9 - 4, k / 81 - 2]))));
+}
+
+#[test]
+fn a_view_and_its_array_are_used_in_turn() {
+    #[acc::region]
+    fn run(a: &mut Array2<i64>, _: &mut Array2<i64>) {
+        a.mapv_inplace(|x| x + 1);
+        let mut inner = a.slice_mut(s![1.., 1..3]);
+        inner.mapv_inplace(|x| x * 2);
+        inner[[0, 0]] = 9;
+        inner.map_inplace(|x| *x += 1);
+        a.mapv_inplace(|x| x - 5);
+        a.swap_axes(0, 1);
+        for ((i, j), x) in a.indexed_iter_mut() {
+            *x += (i * 10 + j) as i64;
+        }
+    }
+    agree(on_grids(run));
+}

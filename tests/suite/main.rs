@@ -42,6 +42,7 @@ mod references;
 mod rows;
 mod searches;
 mod settings;
+mod signatures;
 mod spellings;
 mod still_compiles;
 mod threads;

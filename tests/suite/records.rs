@@ -30,6 +30,13 @@ impl std::ops::AddAssign for Point {
     }
 }
 
+#[acc::routine]
+impl std::iter::Sum for Point {
+    fn sum<I: Iterator<Item = Self>>(points: I) -> Self {
+        points.fold(Point::ORIGIN, |total, point| Point { x: total.x + point.x, y: total.y - point.y })
+    }
+}
+
 fn on_points<R>(run: fn(&mut [Point], &mut [i64]) -> R) -> impl Fn() -> Vec<(R, Vec<Point>, Vec<i64>)> {
     move || {
         let case = |len| {
@@ -160,6 +167,31 @@ fn a_method_is_called_on_what_a_users_index_gives() {
             out[i] = cloud[i].size() + cloud[i].x.abs();
         }
         cloud.0
+    }
+    agree(on_points(run));
+}
+
+#[test]
+fn a_struct_is_copied_whole_if_any_routine_names_its_fields() {
+    #[acc::region]
+    fn run(points: &mut [Point], _: &mut [i64]) -> Vec<Point> {
+        let mut mirrored = vec![Point::default(); points.len()];
+        for i in 0..points.len() {
+            mirrored[i] = points[points.len() - 1 - i];
+        }
+        points.fill(Point::ORIGIN);
+        mirrored
+    }
+    agree(on_points(run));
+}
+
+#[test]
+fn structs_are_summed_by_the_users_routine() {
+    #[acc::region]
+    fn run(points: &mut [Point], out: &mut [i64]) {
+        for i in 0..out.len() {
+            out[i] = points[..i].iter().copied().filter(|point| point.x > 0).sum::<Point>().size();
+        }
     }
     agree(on_points(run));
 }

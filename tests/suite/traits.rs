@@ -225,3 +225,51 @@ fn a_trait_may_give_an_array_another_len() {
     }
     is_right(on_each_size(run));
 }
+
+#[test]
+fn a_routine_may_take_an_impl_trait() {
+    #[acc::routine]
+    fn twice<T>(change: impl Fn(T) -> T, x: T) -> T {
+        change(change(x))
+    }
+    #[acc::routine]
+    fn energy_at(potential: &impl Potential, r: i64) -> i64 {
+        potential.energy(r)
+    }
+    #[acc::routine]
+    fn total<'a>(items: impl Iterator<Item = &'a i64>) -> i64 {
+        items.sum()
+    }
+    #[acc::region]
+    fn run(a: &mut [i64], b: &mut [i64]) {
+        let spring = Spring(2);
+        for i in 0..a.len() {
+            a[i] = twice(|x| x + b[i], energy_at(&spring, a[i]));
+        }
+    }
+    agree(on_each_size(run));
+    assert_eq!(total([1, 2].iter()), 3);
+}
+
+#[test]
+fn a_trait_that_is_out_of_scope_does_not_take_a_built_ins_place() {
+    mod other {
+        pub trait Odd {
+            fn min(self, other: u16) -> u16;
+        }
+        #[acc::routine]
+        impl Odd for u16 {
+            fn min(self, other: u16) -> u16 {
+                self ^ other
+            }
+        }
+    }
+    #[acc::region]
+    fn run(a: &mut [i64], b: &mut [i64]) {
+        for i in 0..a.len() {
+            a[i] = (a[i] as u16).min(b[i] as u16).into();
+        }
+    }
+    agree(on_each_size(run));
+    assert_eq!(other::Odd::min(1, 3), 2);
+}

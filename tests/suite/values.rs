@@ -43,19 +43,26 @@ fn arrays_are_made_mapped_assigned_and_collected() {
 }
 
 #[test]
-fn a_traits_map_on_a_tuple_is_not_that_of_arrays() {
+fn a_traits_method_on_a_tuple_is_not_that_of_arrays() {
     trait First {
         fn map(self, change: impl Fn(i64) -> i64) -> Self;
+        fn contains(&self, x: &i64) -> bool;
     }
     impl First for (i64, i64) {
         fn map(self, change: impl Fn(i64) -> i64) -> Self {
             (change(self.0), self.1)
+        }
+        fn contains(&self, x: &i64) -> bool {
+            self.0 <= *x && *x <= self.1
         }
     }
     #[acc::region]
     fn run(a: &mut [i64], b: &mut [i64]) {
         for i in 0..a.len() {
             a[i] = (a[i], b[i]).map(|x| x + 1).1;
+        }
+        for i in 0..a.len() {
+            a[i] += i64::from((-50, b[i]).contains(&0));
         }
     }
     is_right(on_each_size(run));
@@ -149,4 +156,121 @@ fn a_condition_may_chain_lets() {
         }
     }
     agree(on_each_size(run));
+}
+
+#[test]
+fn options_are_tried_made_from_conditions_and_filtered() {
+    #[acc::routine]
+    fn before(values: &[i64], at: usize, step: isize) -> Option<i64> {
+        let at = at.checked_add_signed(step)?;
+        Some(values.get(at)? + 1)
+    }
+    #[acc::region]
+    fn run(a: &mut [i64], b: &mut [i64]) {
+        for i in 0..a.len() {
+            a[i] = before(b, i, a[i] as isize / 9).unwrap_or_default() + (b[i] != 0).then(|| 900 / b[i]).unwrap_or(3);
+            a[i] += (i > 2).then_some(b[i]).filter(|x| *x > 0).unwrap_or(-5);
+        }
+    }
+    agree(on_each_size(run));
+}
+
+#[test]
+fn a_local_may_get_its_value_later() {
+    #[acc::region]
+    fn run(a: &mut [i64], b: &mut [i64]) {
+        for i in 0..a.len() {
+            let (mut best, mut before) = (None, 0);
+            let pair: [i64; 2];
+            for j in 0..i {
+                if best.is_none_or(|(least, _): (i64, usize)| b[j] < least) {
+                    best = Some((b[j], j));
+                }
+                a[i] += std::mem::replace(&mut before, b[j]);
+            }
+            if let Some((least, at)) = best {
+                pair = [least, at as i64];
+            } else {
+                pair = [1, 2];
+            }
+            a[i] += pair[0] * pair[1];
+        }
+    }
+    agree(on_each_size(run));
+}
+
+#[test]
+fn slices_are_split_searched_and_matched() {
+    #[acc::region]
+    fn run(a: &mut [i64], b: &mut [i64]) {
+        for i in 0..a.len() {
+            let ((before, after), near) = (b.split_at(i), [b[i], b[0], 7, a[i]]);
+            a[i] = i64::from(before.contains(&after[0])) + i64::from([2, 3].contains(&(i % 5)));
+            a[i] += near[1..].iter().sum::<i64>() + *if i % 2 == 0 { &b[i] } else { &near[2] };
+        }
+        for ((to, window), k) in a.iter_mut().zip(b.windows(3)).zip(1..) {
+            if let [left, _, right] = window {
+                *to += (left - right) * k;
+            }
+        }
+    }
+    agree(on_each_size(run));
+}
+
+#[test]
+fn a_slice_of_another_length_and_a_chosen_mutable_reference_are_right() {
+    #[acc::region]
+    fn run(a: &mut [i64], b: &mut [i64]) {
+        for (to, chunk) in a.iter_mut().zip(b.chunks(2)) {
+            *to += match chunk {
+                [x, y] => x * y,
+                _ => 5,
+            };
+        }
+        for i in 0..a.len() {
+            *if i % 2 == 0 { &mut a[i] } else { &mut b[i] } += 1;
+        }
+    }
+    is_right(on_each_size(run));
+}
+
+#[test]
+fn a_pattern_may_pass_over_parts() {
+    #[acc::region]
+    fn run(a: &mut [i64], b: &mut [i64]) {
+        for i in 0..a.len() {
+            let ([first, .., last], (.., (inner, _), end)) = ([a[i], 1, 2, b[i]], (7, 8, (b[i], 0), 3));
+            let (only, ..) = (first * 2,);
+            a[i] = only + last * 5 + inner * end;
+        }
+    }
+    agree(on_each_size(run));
+}
+
+#[test]
+fn a_name_in_an_unsafe_block_is_read_at_each_launch() {
+    const WIDTH: usize = 4;
+    static mut OFFSET: i64 = 0;
+    #[acc::region]
+    fn run(a: &mut [i64], b: &[i64]) {
+        for i in 0..a.len() / WIDTH {
+            for j in 0..WIDTH {
+                // SAFETY: the arrays are equally long, and only this test uses the static.
+                unsafe { *a.get_unchecked_mut(i * WIDTH + j) = *b.get_unchecked(i * WIDTH + j) + OFFSET };
+            }
+        }
+    }
+    #[acc::region]
+    fn count(a: &[i64]) {
+        for i in 0..a.len() {
+            // SAFETY: as above.
+            unsafe { OFFSET += a[i] };
+        }
+    }
+    for offset in [3, 9] {
+        // SAFETY: as above.
+        unsafe { OFFSET = offset };
+        agree(on_each_size(|a, b| run(a, b)));
+    }
+    stays_in_order("assigning `OFFSET`", || count(&[1, 2]));
 }

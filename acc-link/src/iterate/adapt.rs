@@ -68,6 +68,12 @@ impl Linker<'_> {
         if matches!(&arguments[0], Sym::Reference(target) if matches!(**target, Sym::Iter(_) | Sym::Range(_))) {
             return self.refuse(at, "an iterator that is used up in parts", "use it in one chain");
         }
+        if name == "zip"
+            && let Some(open) = arguments.iter().position(|it| matches!(it, Sym::Range(it) if it.hi.is_none()))
+            && arguments.len() == 2
+        {
+            self.close_range(at, &mut arguments, open)?;
+        }
         let inner = Box::new(self.iterator(at, arguments.remove(0))?);
         if matches!(name, "rev" | "enumerate" | "zip") {
             self.random_access_count(at, name, &inner)?;
@@ -103,6 +109,20 @@ impl Linker<'_> {
             _ => return self.consume(at, name, &inner, &arguments, result),
         };
         Ok(Sym::Iter(Box::new(adapted)))
+    }
+
+    /// Ends a range such as `1..` where the other side of its `zip` ends.
+    fn close_range(&mut self, at: Pos, sides: &mut [Sym], open: usize) -> Linking<()> {
+        let other = self.iterator(at, sides[1 - open].clone())?;
+        let count = self.random_access_count(at, "zip", &other)?;
+        if let Sym::Range(range) = &mut sides[open]
+            && let Some(lo) = range.lo.clone()
+        {
+            let all = self.count(at, &Iter::Range { lo: lo.clone(), hi: lo.ty.highest().into(), ty: lo.ty })?;
+            self.check(Check::Limit, binary(&count, Op::Lt, &all), at, "..");
+            range.hi = Some(self.hold("hi", binary(&lo, Op::Add, &count.cast(lo.ty))));
+        }
+        Ok(())
     }
 
     /// The number of items, for an adaptor that needs each step to give exactly one.

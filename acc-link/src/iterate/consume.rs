@@ -28,12 +28,23 @@ impl Linker<'_> {
             ("count", [], _) => Expr::int(Ty::USIZE, 0).into(),
             ("sum", [], Some(ty)) if ty.is_float() => Expr::from(Value::float(ty, -0.0)).into(),
             ("sum" | "product", [], Some(ty)) => Expr::int(ty, (name == "product").into()).into(),
-            ("sum" | "product", [], None) if let Some(ty) = result => self.neutral(at, name, ty)?,
+            ("sum" | "product", [], None) if let Some(ty) = result => match self.users_total(at, name, iter, ty)? {
+                Some(routine) => return self.call(at, routine, vec![Sym::Iter(Box::new(iter.clone()))]),
+                None => self.neutral(at, name, ty)?,
+            },
             _ => return self.pick(at, name, iter, arguments),
         };
         let total = start.map(&mut |expr| self.variable(name, expr));
         self.accumulate(at, name, iter, arguments, &total)?;
         Ok(total)
+    }
+
+    /// The routine of a user's `Sum` or `Product`, for these items.
+    fn users_total(&mut self, at: Pos, name: &str, iter: &Iter, ty: Type) -> Linking<Option<Sym>> {
+        let Some(Sym::Record(item, _)) = self.sample(at, iter)? else { return Ok(None) };
+        let operands = [ty.id, item.ty.id].map(|id| Operand { is_reference: false, kind: OperandKind::Record(id) });
+        let routine = self.options.overloads.and_then(|find| find(&format!("{name}_of"), &operands));
+        Ok(routine.map(|routine| Sym::Function(Site { at, text: name.into() }, Callee::Routine(routine))))
     }
 
     /// The start of a sum or a product of `Complex` numbers.

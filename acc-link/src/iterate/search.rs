@@ -129,6 +129,16 @@ impl<'l> Linker<'l> {
         Ok(Sym::optional(self.scalar(at, found)?, first))
     }
 
+    pub fn contains(&mut self, at: Pos, iter: &Iter, wanted: &Sym) -> Linking<Sym> {
+        self.leavable(Destination::AfterSearch, |linker| {
+            linker.each(at, iter, &|linker, item| {
+                let is_wanted = linker.compared(at, Operator::Eq, item, wanted.clone())?;
+                linker.when(at, is_wanted, &|linker| linker.jump(at, Destination::AfterSearch, boolean(true).into()))
+            })?;
+            Ok(boolean(false).into())
+        })
+    }
+
     fn position(&mut self, at: Pos, iter: &Iter, test: &Sym) -> Linking<Sym> {
         let passed = self.variable("position", Expr::int(Ty::USIZE, 0));
         let found = self.leavable(Destination::AfterSearch, |linker| {

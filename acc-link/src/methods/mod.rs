@@ -44,15 +44,8 @@ pub fn method_kind(name: &str) -> Option<MethodKind> {
     } else if among(&[&["into", "try_into", "sum", "product", "cmp", "partial_cmp", "total_cmp"]]) {
         Some(MethodKind::Converting)
     } else {
-        among(&[
-            slice::READING,
-            slice::LENDING,
-            iterate::ADAPTORS,
-            iterate::CONSUMERS,
-            iterate::SEARCHES,
-            &["contains"],
-        ])
-        .then_some(MethodKind::Structural)
+        among(&[slice::READING, slice::LENDING, iterate::ADAPTORS, iterate::CONSUMERS, iterate::SEARCHES])
+            .then_some(MethodKind::Structural)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use crate::Fact;
 use crate::arithmetic::overflows;
-use crate::emit::{Linker, Linking, binary, boolean, not, with};
+use crate::control::Destination;
+use crate::emit::{Linker, Linking, binary, boolean, not, select, with};
 use crate::symbolic::Sym;
 use acc_ir::syntax::{Slot, Term};
 use acc_ir::{Check, Expr, ExprKind, Op, Pos, Ty, Value};
@@ -16,6 +17,7 @@ pub const NAMES: &[&str] = &[
     "expect",
     "unwrap_or",
     "unwrap_or_else",
+    "unwrap_or_default",
     "map_or",
     "and_then",
     "or",
@@ -37,9 +39,9 @@ pub fn converts_to(result: &str) -> Option<Ty> {
 impl Linker<'_> {
     /// `Some(value)` or `None`. The slot holds the type of `Some` or `None` itself.
     pub fn construct_option(&mut self, at: Pos, slot: Slot, value: Option<&Term>) -> Linking<Sym> {
-        let name = match self.scope.facts[slot] {
-            Fact::Type(found) => found.name,
-            _ => "",
+        let (name, blank) = match self.scope.facts[slot] {
+            Fact::Type(found) => (found.name, self.blank(found)),
+            _ => ("", None),
         };
         let Some(payload) = name.strip_prefix(OPTION) else {
             return self.refuse(at, "a `Some` or `None` of another type", "use the standard `Option`");
@@ -49,8 +51,26 @@ impl Linker<'_> {
             (Some(value), _) => Sym::optional(boolean(true), value),
             // A variable that starts as `None` needs room for what it is given later.
             (None, Some(ty)) => Sym::optional(boolean(false), Expr::from(Value::zero(ty)).into()),
-            (None, None) => Sym::none(),
+            (None, None) => blank.unwrap_or(Sym::none()),
         })
+    }
+
+    /// `option?`, in a routine or a closure.
+    pub fn attempt(&mut self, at: Pos, option: &Term) -> Linking<Sym> {
+        let option = self.value(option)?.map(&mut |expr| self.hold("t", expr));
+        let (present, value) = self.opened(at, option)?;
+        let left = self.when(at, not(present), &|linker| linker.jump(at, Destination::Caller, Sym::none()))?;
+        Ok(value.filter(|_| !matches!(left, Sym::Never)).unwrap_or(Sym::Never))
+    }
+
+    /// `then` and `then_some`, of a `bool`.
+    pub fn conditional(&mut self, at: Pos, name: &str, condition: Expr, argument: Sym) -> Linking<Sym> {
+        let argument = argument.map(&mut |expr| self.hold("t", expr));
+        let some = |linker: &mut Self| {
+            let value = if name == "then" { linker.call(at, argument.clone(), Vec::new())? } else { argument.clone() };
+            Ok(if matches!(value, Sym::Never) { value } else { Sym::optional(boolean(true), value) })
+        };
+        self.branch(at, condition, &some, &|_| Ok(Sym::none()))
     }
 
     /// Whether an option holds a value, and the value if it ever can.
@@ -97,6 +117,14 @@ impl Linker<'_> {
             ("unwrap_or_else", [default]) => self.branch(at, present, &|_| Ok(value.clone()), &|linker| {
                 linker.call(at, default.clone(), vec![Sym::UNIT])
             }),
+            ("unwrap_or_default", []) if let Sym::Scalar(value) = &value => {
+                Ok(select(present, value.clone(), Value::zero(value.ty).into()).into())
+            }
+            ("filter", [test]) => {
+                let passes = |linker: &mut Self| linker.call(at, test.clone(), vec![value.clone().reference()]);
+                let stays = self.branch(at, present, &passes, &|_| Ok(boolean(false).into()))?;
+                Ok(if matches!(value, Sym::Never) { option } else { Sym::optional(self.scalar(at, stays)?, value) })
+            }
             ("or", [other]) => self.branch(at, present, &|_| Ok(option.clone()), &|_| Ok(other.clone())),
             ("map_or", [default, function]) => {
                 let default = default.clone().map(&mut |expr| self.hold("t", expr));
@@ -134,6 +162,11 @@ impl Linker<'_> {
     pub fn checked(&mut self, name: &str, operands: &[Expr]) -> Option<Sym> {
         let (_, op) = CHECKED.iter().find(|(known, _)| *known == name)?;
         let [x, y] = <&[Expr; 2]>::try_from(operands).ok()?.clone().map(|operand| self.hold("t", operand));
+        if name == "checked_add_signed" {
+            let sum = self.hold("t", binary(&x, Op::Add, &y.clone().cast(x.ty)));
+            // It has wrapped if it moved the wrong way.
+            return Some(Sym::optional(binary(&binary(&sum, Op::Lt, &x), Op::Eq, &with(&y, Op::Lt, 0)), sum.into()));
+        }
         let fails = match op {
             Op::Div | Op::Rem if x.ty.is_signed() => {
                 let wraps = binary(&binary(&x, Op::Eq, &x.ty.lowest().into()), Op::And, &with(&y, Op::Eq, -1));
@@ -150,6 +183,7 @@ impl Linker<'_> {
 
 pub const CHECKED: &[(&str, Op)] = &[
     ("checked_add", Op::Add),
+    ("checked_add_signed", Op::Add),
     ("checked_sub", Op::Sub),
     ("checked_mul", Op::Mul),
     ("checked_div", Op::Div),

@@ -5,8 +5,20 @@ use crate::iterate::{Cut, Iter};
 use crate::symbolic::{Elements, Sym};
 use acc_ir::{Check, Expr, LoopClauses, Op, Pos, Site, Ty};
 
-pub const READING: &[&str] =
-    &["len", "is_empty", "iter", "chunks", "chunks_exact", "windows", "first", "last", "get", "get_unchecked"];
+pub const READING: &[&str] = &[
+    "len",
+    "is_empty",
+    "iter",
+    "chunks",
+    "chunks_exact",
+    "windows",
+    "first",
+    "last",
+    "get",
+    "get_unchecked",
+    "contains",
+    "split_at",
+];
 pub const LENDING: &[&str] = &["iter_mut", "chunks_mut", "chunks_exact_mut", "get_unchecked_mut"];
 pub const MUTATING: &[&str] = &["copy_from_slice", "fill", "swap"];
 
@@ -38,6 +50,16 @@ impl Linker<'_> {
             ("swap", [Sym::Scalar(i), Sym::Scalar(j)]) => {
                 let (a, b) = (self.nth_element(at, &whole, i.clone())?, self.nth_element(at, &whole, j.clone())?);
                 self.assign(at, &Sym::Aggregate(vec![a.clone(), b.clone()]), Sym::Aggregate(vec![b, a]))
+            }
+            ("contains", [wanted]) => self.contains(at, &elements, wanted),
+            ("split_at", [Sym::Scalar(middle)]) if let Sym::Slice(slice) = &whole => {
+                let middle = self.hold("middle", middle.clone().cast(Ty::USIZE));
+                self.check(Check::Bounds, binary(&middle, Op::Le, &len), at, name);
+                let halves =
+                    [(Expr::int(Ty::USIZE, 0), middle.clone()), (middle.clone(), binary(&len, Op::Sub, &middle))];
+                Ok(Sym::Aggregate(
+                    halves.map(|(start, len)| Sym::Slice(self.part_of(slice, &start, len)).reference()).into(),
+                ))
             }
             ("fill", [value]) => {
                 let value = value.clone().map(&mut |expr| self.hold("value", expr));

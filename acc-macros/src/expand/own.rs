@@ -1,10 +1,11 @@
-//! `self` and `Self`, which a routine's description cannot use as they stand.
+//! `self`, `Self` and `impl Trait`, which a routine's description cannot use as they stand.
 
 use crate::source::regrouped;
 use proc_macro2::{Ident, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::visit::{self, Visit};
-use syn::{Block, ImplItem, ItemImpl, Signature, Type};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Block, ImplItem, ItemImpl, Signature, Type, parse_quote};
 
 /// What `self` is called in a probe.
 pub const OWN: &str = "__acc_self";
@@ -89,4 +90,32 @@ fn spell_out(tokens: TokenStream, name: &Ident, value: &Type) -> TokenStream {
         }
     }
     spelt.into_iter().collect()
+}
+
+/// How the names start that parameters of an `impl Trait` type are given.
+pub const ANONYMOUS: &str = "__AccImpl";
+
+/// The signature with a type parameter for each `impl Trait` among its inputs. None if there is none.
+pub fn name_impl_types(signature: &Signature) -> Option<Signature> {
+    struct Namer(Vec<syn::GenericParam>);
+    impl VisitMut for Namer {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            visit_mut::visit_type_mut(self, ty);
+            if let Type::ImplTrait(syn::TypeImplTrait { bounds, .. }) = ty {
+                let name = format_ident!("{ANONYMOUS}{}", self.0.len());
+                self.0.push(parse_quote!(#name: #bounds));
+                *ty = parse_quote!(#name);
+            }
+        }
+    }
+    let (mut named, mut namer) = (signature.clone(), Namer(Vec::new()));
+    named.inputs.iter_mut().for_each(|input| namer.visit_fn_arg_mut(input));
+    // A lifetime that a bound elides cannot be written in a list of type parameters.
+    let is_plain = !namer.0.is_empty()
+        && namer.0.iter().all(|it| {
+            let text = it.to_token_stream().to_string();
+            !text.contains('\'') && (!text.contains('&') || text.contains(": Fn"))
+        });
+    named.generics.params.extend(namer.0);
+    is_plain.then_some(named)
 }

@@ -6,13 +6,13 @@
 //! | generic function | a trait impl on that type |
 //! | method | a hidden method beside it |
 //! | method of a trait | the type of its receiver and its name, in a registry |
-//! | operator | the types of its operands, in a registry |
+//! | operator, `Sum` | the types of its operands, in a registry |
 //! | `Index`, `IndexMut` | a trait impl on the container |
 //!
 //! A registry cannot hold what is generic, so it gets the instances of such an `impl` that numerical code uses.
 
 use super::instances::instances;
-use super::own::{OWN, can_name_self, name_self, rename_self};
+use super::own::{ANONYMOUS, OWN, can_name_self, name_impl_types, name_self, rename_self};
 use super::unlinted;
 use crate::directive::{Erase, Table};
 use crate::errors::Errors;
@@ -44,9 +44,13 @@ impl Routine<'_> {
         let interface =
             self.owner.and_then(|owner| owner.trait_.as_ref()?.0.segments.last()).map(|last| last.ident.to_string());
         let item = match (self.signature.receiver(), interface.as_deref(), self.owner) {
+            (None, None, _) if let Some(signature) = name_impl_types(self.signature) => {
+                return Routine { signature: &signature, ..*self }.registration();
+            }
             _ if contains_word(&self.signature.inputs, "impl") || contains_word(&self.signature.output, "impl") => {
                 return quote!();
             }
+            (None, Some("Sum" | "Product"), Some(owner)) if let Some(item) = self.total(owner) => item,
             (None, ..) if self.generics().params.iter().any(is_not_lifetime) => self.generic_function(),
             (None, ..) => self.registered({
                 let path = self.path();
@@ -84,7 +88,8 @@ impl Routine<'_> {
     }
 
     fn path(&self) -> TokenStream {
-        let (name, arguments) = (&self.signature.ident, arguments(&self.signature.generics));
+        let (name, mut arguments) = (&self.signature.ident, arguments(&self.signature.generics));
+        arguments.retain(|argument| !argument.to_string().starts_with(ANONYMOUS));
         match self.owner {
             None => quote!(#name::<#(#arguments),*>),
             Some(ItemImpl { self_ty, trait_: None, .. }) => quote!(<#self_ty>::#name::<#(#arguments),*>),
@@ -158,6 +163,24 @@ impl Routine<'_> {
         )
     }
 
+    /// `Sum` or `Product`. The facts of one iterator serve for all, since linking knows an iterator by its items.
+    fn total(&self, owner: &ItemImpl) -> Option<TokenStream> {
+        let (ty, generics) = (&owner.self_ty, &self.signature.generics);
+        let is_of_self = owner.trait_.as_ref()?.0.segments.last()?.arguments.is_none();
+        let (name, description) = (format!("{}_of", self.signature.ident), self.description(true));
+        let ((declared, _, bounds), operand) =
+            (generics.split_for_impl(), quote!(::acc::__private::Slot::<#ty>::EMPTY.operand(false)));
+        (is_of_self && owner.generics.params.is_empty() && generics.params.len() == 1).then(|| {
+            quote! {
+                fn __acc_describe #declared () -> ::acc::__private::Routine #bounds { #description }
+                ::acc::__private::submit! { ::acc::__private::Registered {
+                    key: ::acc::__private::Key::Operator(#name, || ::acc::__private::operands([#operand, #operand])),
+                    describe: __acc_describe::<::core::iter::Empty<#ty>>,
+                } }
+            }
+        })
+    }
+
     fn index(&self, owner: &ItemImpl, writes: bool) -> TokenStream {
         let ((generics, _, bounds), container) = (owner.generics.split_for_impl(), &owner.self_ty);
         let (index, description) = (self.parameter_types(), self.description(false));
@@ -202,6 +225,7 @@ impl Routine<'_> {
         if generics.lifetimes().next().is_some()
             || !names.iter().all(is_inferable)
             || contains_word(&self.signature.safety, "unsafe")
+            || matches!(output, syn::ReturnType::Type(_, ty) if matches!(**ty, Type::Never(_)))
         {
             return quote!();
         }
@@ -216,13 +240,15 @@ impl Routine<'_> {
         let ((generics, _, bounds), hash) = (generics.split_for_impl(), next_key(&self.signature.ident));
         let (path, description) = (self.path(), self.description(true));
         quote! {
-            #marker
-            impl #generics ::acc::__private::dispatch::GenericRoutine<__AccMarker<#(#names),*>> for ::acc::__private::Named<__AccF, #hash> #bounds {
-                fn generic_routine(&self) -> ::core::option::Option<fn() -> ::acc::__private::Routine> {
-                    self.if_it_is(&#path, || { #description })
+                    #marker
+                    impl #generics ::acc::__private::dispatch::GenericRoutine<__AccMarker<#(#names),*>> for ::acc::__private::Named<__AccF, #hash> #bounds {
+                        fn generic_routine(&self) -> ::core::option::Option<fn() -> ::acc::__private::Routine> {
+                            let __acc_function = #path;
+        if false { ::acc::__private::unreached(); __acc_function(#(::acc::__private::anything::<#types>()),*); }
+        self.if_it_is(&__acc_function, || { #description })
+                        }
+                    }
                 }
-            }
-        }
     }
 
     /// A block that gives the tree and its facts.

@@ -191,7 +191,8 @@ impl Lowering<'_> {
         }
         if name == "map" && !matches!(bare(&call.receiver), Expr::MethodCall(_) | Expr::Range(_)) {
             let receiver = slot_name(self.watched(&mut call.receiver));
-            resolution = Some(self.slots.derived(Fact::BuiltIn(true), quote!(#receiver.has_own_map())));
+            resolution =
+                Some(self.slots.derived(Fact::BuiltIn(true), quote!(::acc::__private::has_own_map(#receiver.name()))));
         } else if name.ends_with("cmp") {
             // A type parameter may have such a method from any bound.
             let receiver = super::slot::peeled(slot_name(self.watched(&mut call.receiver)));

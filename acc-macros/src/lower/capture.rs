@@ -255,7 +255,15 @@ impl Lowering<'_> {
         }
         let is_table = matches!(usage, Usage::Container { .. } | Usage::Viewed { .. });
         let guess = if is_table { sequence_guess(Ty::F64) } else { scalar_guess(Ty::I64) };
-        let (site, slot) = (site(expr), self.slots.add(guess, |slot| quote!(#slot.recall())));
+        let may_change = self.is_unsafe;
+        if may_change && usage.writes() {
+            return unsupported(
+                first_span(expr),
+                format!("assigning `{}`", text(expr)),
+                "assign a local, and store it after the loop",
+            );
+        }
+        let (site, slot) = (site(expr), self.slots.add(guess, |slot| quote!(#slot.recall(#may_change))));
         if self.is_probe() {
             // The closure resolves the path in its own scope, and can be called without being made.
             let name = slot_name(slot);
@@ -266,7 +274,8 @@ impl Lowering<'_> {
                 __acc_borrower(::core::ptr::from_ref(__acc_value).cast());
                 ((&__acc_type).container_fact(), __acc_type)
             });
-            *expr = Expr::Verbatim(quote!((*#name.remember(#read, &#expr))));
+            let allowed = may_change.then(|| quote!(#[allow(static_mut_refs)]));
+            *expr = Expr::Verbatim(quote!((*#name.remember(#allowed #read, #allowed &#expr))));
         }
         Ok(Term::Constant(site, slot))
     }

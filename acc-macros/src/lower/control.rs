@@ -1,7 +1,7 @@
 //! Blocks, branches, loops and jumps.
 
 use super::pattern::has_bare_constant;
-use super::slot::slot_name;
+use super::slot::{scalar_guess, slot_name};
 use super::{Enclosing, Lower, Lowering, Usage, guess_primitive, unsupported};
 use crate::conditional::is_removed;
 use crate::source::{first_span, is_capitalised, position, text, words};
@@ -91,17 +91,23 @@ impl Lowering<'_> {
                 Term::Return(at, self.optional(jump.expr.as_deref_mut())?)
             }
             Expr::Unsafe(block) => {
-                // A `static mut` would pass for a constant.
+                // Where such a name may be a variable, the launch borrows it, outside the block.
                 let mut named = Vec::new();
                 words(quote!(#block), &mut named);
-                if let Some(name) = named.iter().find(|word| is_capitalised(word)) {
+                if let Some(name) = named
+                    .iter()
+                    .find(|word| is_capitalised(word) && self.outside.is_some_and(|it| !it.knows_all_variables()))
+                {
                     return unsupported(
                         name.span(),
                         format!("`{name}` in an `unsafe` block"),
                         "name it before the block",
                     );
                 }
-                self.block(&mut block.block)?
+                let outer = std::mem::replace(&mut self.is_unsafe, true);
+                let term = self.block(&mut block.block)?;
+                self.is_unsafe = outer;
+                term
             }
             Expr::Let(test) => {
                 return unsupported(test.let_token.span, "`let` in a guard", "give it an `if` of its own");
@@ -212,7 +218,7 @@ impl Lowering<'_> {
             let Pat::Ident(name) = pattern else {
                 return unsupported(local.let_token.span, "a pattern with no value", "declare one variable at a time");
             };
-            let slot = self.slots.sized(guess.unwrap_or(Ty::I64));
+            let slot = self.slots.add(scalar_guess(guess.unwrap_or(Ty::I64)), |slot| quote!((&#slot).container_fact()));
             let declared = self.declare(&name.ident);
             if self.is_probe() {
                 let slot = slot_name(slot);

@@ -123,6 +123,9 @@ impl Lowering<'_> {
                 *expr = replacement;
                 term
             }
+            Expr::Try(attempt) if self.can_return => {
+                Term::Try(position(attempt.question_token.span), self.boxed(&mut attempt.expr)?)
+            }
             Expr::Try(attempt) => return Err(Obstacle::EarlyExit { at: position(attempt.question_token.span) }),
             _ => self.control(expr)?,
         })

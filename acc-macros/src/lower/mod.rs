@@ -92,6 +92,8 @@ pub struct Lowering<'a> {
     enclosing: Vec<Enclosing>,
     targets: usize,
     can_return: bool,
+    /// Inside an `unsafe` block, what looks like a constant may be a `static mut`.
+    is_unsafe: bool,
     declares_items: bool,
     /// The `use` items in scope that bring in variants.
     imports: Vec<syn::ItemUse>,
@@ -122,6 +124,7 @@ impl<'a> Lowering<'a> {
             enclosing: Vec::new(),
             targets: 0,
             can_return: outside.is_none(),
+            is_unsafe: false,
             declares_items: false,
             imports: Vec::new(),
             depth: 0,

@@ -26,7 +26,7 @@ impl Lowering<'_> {
                 (slot, &mut *call.func, Some(value))
             }
             _ if is_named(expr, "None") => {
-                (self.slots.add(type_guess(OPTION), |slot| quote!(#slot.fact())), expr, None)
+                (self.slots.add(type_guess(OPTION), |slot| quote!((&#slot).container_fact())), expr, None)
             }
             _ => return Ok(None),
         };

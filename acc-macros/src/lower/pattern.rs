@@ -109,8 +109,12 @@ impl Lowering<'_> {
                 let whole = peeled(subject);
                 self.slots.derived(Fact::Unused, quote!((&#whole).container_fact()));
                 let parts = elems.iter().enumerate().map(|(k, inner)| {
-                    let before = vec![quote!(_); k];
-                    let list = quote!(#(#before,)* part, ..);
+                    let (before, after) = (vec![quote!(_); k], vec![quote!(_); elems.len() - 1 - k]);
+                    let list = match elems.iter().take(k + 1).position(|it| matches!(it, Pat::Rest(_))) {
+                        Some(rest) if rest == k => return Ok(Pattern::Rest),
+                        Some(_) => quote!(.., part #(, #after)*),
+                        None => quote!(#(#before,)* part, ..),
+                    };
                     let part =
                         self.part(subject, if let Pat::Tuple(_) = pattern { quote!((#list)) } else { quote!([#list]) });
                     self.pattern(inner, &part, may_fail)

@@ -147,7 +147,10 @@ impl Slots {
                 (_, true) => intercepted(quote!((&#slot).container_witness())),
                 (_, false) => quote!(false),
             };
-            quote!(::acc::__private::Fact::BuiltIn(#test))
+            match kind {
+ MethodKind::Numeric => quote!(::acc::__private::Fact::BuiltIn(#test)),
+ _ => quote!(::acc::__private::unless_tuple(#slot.name(), #test)),
+}
         })
     }
 

@@ -4,6 +4,8 @@
 //! is type-checked but never runs. Since it is dead, it is not borrow-checked either.
 
 mod container;
+#[cfg(feature = "ndarray")]
+mod grid;
 mod record;
 mod resolution;
 mod routines;
@@ -11,7 +13,8 @@ mod slot;
 mod variant;
 
 pub(crate) use container::{Container, describe};
-pub use resolution::{ArrayLength, Intercepted, Owner, Witness, is_intercepted};
+pub use resolution::{ArrayLength, Intercepted, Owner, Witness, has_own_map, is_intercepted, unless_tuple};
+pub(crate) use routines::all_facts;
 pub use routines::{Arguments, Described, Indexing, Key, Named, Registered, operands, overload, routine};
 pub use slot::{Slot, constant, facts};
 

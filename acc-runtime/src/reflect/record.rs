@@ -22,7 +22,8 @@ impl<T: ?Sized> Slot<T> {
     /// Whether a literal that starts with this word builds the struct itself, rather than a variant of an enum.
     fn is_called(self, word: &str) -> bool {
         let path = std::any::type_name::<T>().split('<').next().unwrap_or_default();
-        word == "Self" || path.rsplit("::").next() == Some(word)
+        // `Complex64` is an alias.
+        word == "Self" || path == "num_complex::Complex" || path.rsplit("::").next() == Some(word)
     }
 
     /// A literal or a pattern. Unless it has a `..`, it names every field.
@@ -97,28 +98,6 @@ macro_rules! tuples {
 }
 
 tuples! { (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4) (A 0, B 1, C 2, D 3, E 4, F 5) }
-
-#[cfg(feature = "ndarray")]
-impl<S: ndarray::Data + Unshared, D: ndarray::Dimension> Compound for ndarray::ArrayBase<S, D> {
-    fn shape() -> Shape {
-        let layout = |this: *const u8| {
-            // SAFETY: whoever calls this through `Grid::layout` passes the address of a live array.
-            let array = unsafe { &*this.cast::<Self>() };
-            let axes = std::array::from_fn(|k| array.shape().get(k).map_or((1, 0), |&len| (len, array.strides()[k])));
-            acc_link::GridLayout { origin: array.as_ptr().cast_mut().cast(), axes, rank: array.ndim() }
-        };
-        let element = || Slot::<S::Elem>::EMPTY.sized();
-        Shape::Grid(acc_link::Grid { element, rank: D::NDIM, layout })
-    }
-}
-
-/// Storage that a write does not first copy.
-#[cfg(feature = "ndarray")]
-pub trait Unshared {}
-#[cfg(feature = "ndarray")]
-impl<A> Unshared for ndarray::OwnedRepr<A> {}
-#[cfg(feature = "ndarray")]
-impl<A> Unshared for ndarray::ViewRepr<A> {}
 
 /// What one `&` or `Box` leads to.
 pub trait Peel<T: ?Sized> {

@@ -14,12 +14,18 @@ pub fn is_intercepted<R>(_call: impl FnOnce() -> R) -> bool {
     typeid::of::<R>() == typeid::of::<Intercepted>()
 }
 
-impl<T: ?Sized> Slot<T> {
-    /// False for a tuple, whose `map` can only be a trait's, and for a reference to an array, where a trait comes first.
-    pub fn has_own_map(self) -> Fact {
-        let target = self.name().trim_start_matches(['&', ' ']).trim_start_matches("mut ");
-        Fact::BuiltIn(!(target.starts_with('(') || target.starts_with('[') && target != self.name()))
-    }
+fn behind_references(name: &str) -> &str {
+    name.strip_prefix('&').map_or(name, |target| behind_references(target.trim_start_matches("mut ")))
+}
+
+/// Linking cannot tell a tuple from an array, but a tuple has only the methods that traits give it.
+pub fn unless_tuple(receiver: &str, is_built_in: bool) -> Fact {
+    Fact::BuiltIn(is_built_in && !behind_references(receiver).starts_with('('))
+}
+
+/// On a reference to an array, a trait's `map` would come first.
+pub fn has_own_map(receiver: &str) -> Fact {
+    unless_tuple(receiver, !(receiver.starts_with('&') && behind_references(receiver).starts_with('[')))
 }
 
 pub trait Number {}

@@ -4,7 +4,7 @@ use super::slot::conjure;
 use super::{Slot, anything};
 use acc_ir::Ty;
 use acc_ir::syntax::Function;
-use acc_link::{Callee, Fact, Operand, OperandKind, Routine};
+use acc_link::{Callee, Fact, Operand, OperandKind, Routine, Type};
 use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 
@@ -35,9 +35,9 @@ pub enum Key {
 }
 
 /// The arguments of a generic `impl`, for an expansion to test against its bounds.
-pub struct Arguments<T, const N: usize>(PhantomData<T>);
+pub struct Arguments<T: ?Sized, const N: usize>(PhantomData<T>);
 
-impl<T, const N: usize> Arguments<T, N> {
+impl<T: ?Sized, const N: usize> Arguments<T, N> {
     pub const NEW: Self = Arguments(PhantomData);
 }
 
@@ -65,10 +65,17 @@ fn callee(generic: &[Option<Describe>], id: TypeId, name: &'static str) -> Fact 
     )
 }
 
-fn method(hidden: Option<Describe>, id: TypeId, name: &str, is_bound: bool) -> Fact {
+fn method(hidden: Option<Describe>, ty: Type, name: &str, is_primitive: bool) -> Fact {
+    // A number that is not known to be one is a type parameter, which has only the methods of its bounds.
+    let (id, is_bound) = (ty.id, !is_primitive && ty.scalar().is_some_and(|ty| ty != Ty::Bool));
+    // The call may not have the user's trait in scope, and then means the method of `Ord`, say, or of slices.
+    let is_standard = is_primitive || ["alloc::", "core::", "["].iter().any(|start| ty.name.starts_with(start));
+    let may_be_built_in = is_standard && acc_link::method_kind(name).is_some();
     let is_meant = |key: &Key| match key {
         Key::Method(owner, it) => *it == name && owner() == id,
-        Key::Trait(owner, it, is_shadowed) => *it == name && owner() == id && (is_bound || !is_shadowed()),
+        Key::Trait(owner, it, is_shadowed) => {
+            *it == name && owner() == id && !may_be_built_in && (is_bound || !is_shadowed())
+        }
         _ => false,
     };
     found(hidden.or_else(|| find(&is_meant)))
@@ -76,6 +83,15 @@ fn method(hidden: Option<Describe>, id: TypeId, name: &str, is_bound: bool) -> F
 
 pub fn overload(method: &str, operands: &[Operand]) -> Option<Describe> {
     find(&|key| matches!(key, Key::Operator(name, signature) if *name == method && signature() == operands))
+}
+
+/// Those of every routine that is registered.
+pub fn all_facts() -> Vec<Fact> {
+    let describe = |routine: &Registered| match routine.key {
+        Key::Instance(instance) => (instance()?.describe)().ok(),
+        _ => (routine.describe)().ok(),
+    };
+    inventory::iter::<Registered>().filter_map(describe).flat_map(|(_, facts)| facts).collect()
 }
 
 pub fn routine(tree: &[u8], facts: Vec<Fact>) -> Routine {
@@ -112,10 +128,9 @@ impl<T: ?Sized> Slot<T> {
         anything()
     }
 
-    /// `describer` calls the hidden method, and its type says whether the receiver has one. A number that
-    /// is not known to be one is a type parameter, which has only the methods of its bounds.
+    /// `describer` calls the hidden method, and its type says whether the receiver has one.
     pub fn method<D: MaybeDescribed>(self, name: &str, is_primitive: bool, _describer: impl FnOnce() -> D) -> Fact {
-        method(D::ROUTINE, self.id(), name, !is_primitive && self.outline().scalar().is_some_and(|ty| ty != Ty::Bool))
+        method(D::ROUTINE, self.outline(), name, is_primitive)
     }
 
     pub fn indexed<const WRITES: bool, I>(self, _: Slot<I>) -> Indexed<T, I, WRITES> {

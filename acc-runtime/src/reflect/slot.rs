@@ -148,21 +148,29 @@ impl<T: ?Sized, F: Fn(&mut dyn FnMut(*const u8)) -> (Fact, Slot<T>)> Slot<F> {
         unreached()
     }
 
-    pub fn recall(self) -> Fact {
+    /// What stands in an `unsafe` block may change, and is unused unless it is a number.
+    pub fn recall(self, may_change: bool) -> Fact {
         if size_of::<F>() != 0 {
             // The name was a variable after all, which some macro declared.
             return Fact::Constant(Constant::Other("a variable from a macro"));
         }
         // SAFETY: a closure of no size has captured no data.
-        recall(|borrower| unsafe { conjure::<F>() }(borrower).0, |borrower| _ = unsafe { conjure::<F>() }(borrower))
+        recall(
+            may_change,
+            |borrower| unsafe { conjure::<F>() }(borrower).0,
+            |borrower| _ = unsafe { conjure::<F>() }(borrower),
+        )
     }
 }
 
 type Lender<R> = fn(&mut dyn FnMut(*const u8)) -> R;
 
-fn recall(describe: Lender<Fact>, lend: Lender<()>) -> Fact {
+fn recall(may_change: bool, describe: Lender<Fact>, lend: Lender<()>) -> Fact {
     let Fact::Type(ty) = describe(&mut |_| {}) else { unreachable!("the closure describes a type") };
-    let mut value = Constant::Composite(ty, lend);
+    if may_change {
+        return ty.scalar().map_or(Fact::Unused, |ty| Fact::Constant(Constant::Unsettled(ty, acc_link::Lender(lend))));
+    }
+    let mut value = Constant::Composite(ty, acc_link::Lender(lend));
     // SAFETY: the type is that of the constant, which is live while it is lent.
     lend(&mut |address| unsafe { numbers(address, ty) }.into_iter().for_each(|found| value = found));
     Fact::Constant(value)
