@@ -32,14 +32,16 @@ pub struct Frame {
     pub(crate) forgone: Cell<f64>,
     /// The variable that is waiting for the result of a `collect`, and its type.
     pub(crate) heir: Cell<Option<(Heir, TypeId)>>,
+    /// The variable that is waiting for the result of a call.
+    pub(crate) awaited: Cell<Option<Heir>>,
     pub(crate) driver: Driver,
 }
 
 impl Frame {
     #[inline]
     pub fn new(backends: &'static Backends, region: &'static Region) -> Frame {
-        let (loan, depth, held, after_plain, forgone, heir, driver) = Default::default();
-        Frame { backends, region, loan, depth, held, after_plain, forgone, heir, driver }
+        let (loan, depth, held, after_plain, forgone, heir, awaited, driver) = Default::default();
+        Frame { backends, region, loan, depth, held, after_plain, forgone, heir, awaited, driver }
     }
 
     #[inline]

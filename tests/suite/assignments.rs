@@ -166,3 +166,78 @@ fn a_reference_that_is_assigned_still_leads_to_its_array() {
     }
     traffic(100, run);
 }
+
+#[acc::region]
+fn mirrored(u: &[i64]) -> Vec<i64> {
+    let mut sum = vec![0; u.len()];
+    for i in 0..u.len() {
+        sum[i] = u[i] + u[u.len() - 1 - i];
+    }
+    sum
+}
+
+#[acc::region]
+fn halved(u: &[i64]) -> Vec<i64> {
+    u.iter().map(|x| x / 2).collect()
+}
+
+#[acc::region]
+fn smoothed(u: &[i64]) -> Vec<i64> {
+    let sum = mirrored(u);
+    halved(&sum)
+}
+
+#[test]
+fn a_region_returns_its_array_on_the_device() {
+    #[acc::region]
+    fn run(u: &mut Vec<i64>) {
+        for _ in 0..STEPS {
+            *u = smoothed(u);
+        }
+    }
+    assert_eq!(traffic(100, run), (100, 100));
+}
+
+#[test]
+fn a_returned_array_is_current_wherever_the_host_looks() {
+    fn reversed(u: &[i64]) -> Vec<i64> {
+        mirrored(u).into_iter().rev().collect()
+    }
+    #[acc::region]
+    fn run(u: &mut Vec<i64>) -> (Vec<i64>, i64, Vec<i64>) {
+        let mut first = mirrored(u);
+        first.push(1);
+        let second = reversed(&first);
+        let third = halved(&second);
+        let unused = halved(&third);
+        *u = halved(&unused);
+        (first, third[1], smoothed(u))
+    }
+    traffic(100, run);
+}
+
+#[test]
+fn a_result_that_a_panic_drops_is_forgotten() {
+    struct Failing;
+    impl Drop for Failing {
+        fn drop(&mut self) {
+            panic!("on the way out")
+        }
+    }
+    #[acc::region]
+    fn doubled(u: &[i64], _last: Failing) -> Vec<i64> {
+        u.iter().map(|x| 2 * x).collect()
+    }
+    #[acc::region]
+    fn run(a: &mut [i64], _: &mut [i64]) {
+        for x in a.iter_mut() {
+            *x += 1;
+        }
+        let twice = doubled(a, Failing);
+        a.copy_from_slice(&twice);
+    }
+    agree(|| {
+        let mut a = integers(100, 1);
+        (panic_of(|| run(&mut a, &mut [])).is_some(), a)
+    });
+}

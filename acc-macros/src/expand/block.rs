@@ -36,6 +36,7 @@ pub fn block(tokens: TokenStream) -> TokenStream {
         parameters: None,
         scope: &scope,
         returns_borrow: true,
+        returned_vec: None,
         may_accept: false,
         is_tracked: false,
         has_marker: false,

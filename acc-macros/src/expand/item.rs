@@ -231,6 +231,7 @@ fn region(
     let is_registered = matches!(home, Home::Module);
     let region = Region {
         returns_borrow: host::returns_borrow(signature),
+        returned_vec: host::returned_vec(&signature.output).filter(|_| may_accept).cloned(),
         may_accept,
         is_tracked: may_accept && !is_registered && host::can_track(attributes, signature),
         has_marker: is_borrowed && matches!(home, Home::Inherent(_)),

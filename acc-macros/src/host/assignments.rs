@@ -4,9 +4,9 @@
 use super::Walker;
 use super::coherence::{reach, referent, type_of};
 use super::mentions::Mentions;
-use super::variables::{Place, Root};
+use super::variables::Place;
 use crate::expand::{frame, nest, statement, unlinted};
-use crate::source::{bare, hidden, text};
+use crate::source::{hidden, text};
 
 use quote::quote;
 use syn::{Expr, Stmt, parse_quote};
@@ -114,24 +114,25 @@ impl Walker<'_> {
     /// Walks `a = value` as `{ let new = value; a = new; }` if `new` can be born on a device. Returns whether it has.
     fn through_variable(&mut self, stmt: &mut Stmt) -> bool {
         let Stmt::Expr(Expr::Assign(syn::ExprAssign { attrs, left, right, .. }), _) = &*stmt else { return false };
-        let Expr::MethodCall(call) = bare(right) else { return false };
-        let is_copy =
-            (call.method == "clone" || call.method == "to_vec") && self.variables.place(&call.receiver).is_some();
+        let is_born = |call: &syn::ExprMethodCall| {
+            let is_copy =
+                (call.method == "clone" || call.method == "to_vec") && self.variables.place(&call.receiver).is_some();
+            call.args.is_empty() && (is_copy || call.method == "collect")
+        };
         let variable = self.variables.place(referent(left)).and_then(|place| self.variables.get(&place.root));
-        if !(attrs.is_empty() && call.args.is_empty() && (is_copy || call.method == "collect"))
-            || variable.is_none_or(|it| it.initialised != Some(true))
-            || !self.context.offloads
+        if !(matches!(&**right, Expr::MethodCall(call) if is_born(call)) || self.is_site(right))
+            || variable.is_none_or(|it| it.initialised != Some(true) || it.is_number)
+            || !attrs.is_empty()
         {
             return false;
         }
         let (new, slot) = (hidden("new", 0), hidden("assigned", 0));
-
         let ty = type_of(left);
         let mut block: syn::ExprBlock = parse_quote!({ let #new = 0; #left = #new; });
         if let Stmt::Local(syn::Local { init: Some(init), .. }) = &mut block.block.stmts[0] {
-            *init.expr = Expr::MethodCall(call.clone());
+            init.expr = right.clone();
         }
-        self.arrays.hold(&Place::whole(&Root::Declared(self.variables.all.len())));
+
         self.block(&mut block.block);
         for stmt in &mut block.block.stmts {
             if let Stmt::Local(syn::Local { init: Some(init), .. }) = stmt {

@@ -59,7 +59,7 @@ impl Mentions<'_> {
         true
     }
 
-    fn site(&self, expr: &Expr) -> Option<Site> {
+    pub fn site(&self, expr: &Expr) -> Option<Site> {
         let (callee, arguments): (_, Vec<&Expr>) = match expr {
             Expr::MethodCall(call) if call.attrs.is_empty() && !self.is_built_in(call) => {
                 self.variables.place(&call.receiver)?;

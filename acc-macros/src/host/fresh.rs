@@ -1,8 +1,8 @@
-//! `let` statements whose array can be born on the device: a clone of a resident array, the result of `collect`, or
-//! `vec![x; n]`.
+//! `let` statements whose array can be born on the device: a clone of a resident array, the result of `collect` or
+//! of another region, or `vec![x; n]`.
 
 use super::Walker;
-use super::variables::Place;
+use super::variables::{Place, Root};
 use crate::expand::{frame, statement, unlinted};
 use crate::source::hidden;
 use proc_macro2::{Ident, TokenStream};
@@ -26,18 +26,30 @@ impl Walker<'_> {
             }
             _ => None,
         });
-        let is_owner = binding(stmt).is_some_and(|(name, init)| name == hidden("new", 0) || self.is_repetition(init))
+        let is_hidden = binding(stmt).is_some_and(|(name, _)| name == hidden("new", 0));
+        if is_hidden {
+            self.arrays.hold(&Place::whole(&Root::Declared(self.variables.all.len())));
+        }
+        let is_result = binding(stmt).is_some_and(|(_, init)| self.is_site(init));
+        let is_owner = is_hidden
+            || binding(stmt).is_some_and(|(_, init)| self.is_repetition(init))
             || call.as_ref().is_some_and(|(_, call)| call.method == "collect" || call.method == "to_vec");
         let (mut before, after) = self.statement_with_chains(stmt);
         let Some((name, init)) = binding(stmt) else { return (before, after) };
         let Some(root) = self.variables.root(&name) else { return (before, after) };
         let (frame, place) = (frame(), Place::whole(&root));
         self.arrays.owners.extend(is_owner.then_some(root));
-        let (path, name) =
-            (place.path(), if name == hidden("new", 0) { "a new array".into() } else { name.to_string() });
+        let (path, name) = (place.path(), if is_hidden { "a new array".into() } else { name.to_string() });
         let heir = quote!(::acc::__private::Heir { path: #path, name: #name });
 
-        if self.is_repetition(init) && self.arrays.tracked().any(|it| it.overlaps(&place)) {
+        let is_tracked = self.arrays.tracked().any(|it| it.overlaps(&place));
+        if is_result && is_tracked {
+            let guard = hidden("awaiting", 0);
+            before.push(statement(quote!(let #guard = #frame.await_result(#heir, &[#path]);)));
+            *init = Expr::Verbatim(quote!(#frame.received(#heir, #init)));
+            return (before, after);
+        }
+        if self.is_repetition(init) && is_tracked {
             *init =
                 Expr::Verbatim(quote!(match #init { __acc_filled => unsafe { #frame.filled(#heir, __acc_filled) } }));
         }

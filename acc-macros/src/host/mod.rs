@@ -18,11 +18,13 @@ mod mentions;
 mod moves;
 mod ranges;
 mod report;
+mod results;
 mod scopes;
 mod shape;
 mod variables;
 
 pub use callee::{can_track, returns_borrow, track};
+pub use results::returned_vec;
 
 use crate::conditional::is_removed;
 use crate::directive::{self, Erase, Scope, Table};
@@ -47,6 +49,8 @@ pub struct Region<'a> {
     pub parameters: Option<Vec<(Pat, Type)>>,
     pub scope: &'a Scope,
     pub returns_borrow: bool,
+    /// The type of a result that it can leave on the device for its caller.
+    pub returned_vec: Option<Type>,
     /// It can take over from a region that calls it.
     pub may_accept: bool,
     /// It knows where it was called.
@@ -71,6 +75,7 @@ pub struct Walker<'a> {
     arrays: Arrays,
     /// The first walk only finds the arrays, so it skips what is slow.
     is_scouting: bool,
+    returns_vec: bool,
     context: Context,
     traffic: report::Traffic,
     /// The directives that the walk has obeyed.
@@ -93,7 +98,8 @@ pub struct Walker<'a> {
 pub fn rewrite(region: &Region, body: &mut Block, errors: &mut Errors) -> Option<Rewritten> {
     let table = Table::read(body, errors);
     crate::verdict::check_claims(body, &table, errors);
-    let spelt_out = ranges::spell_out(body, region.parameters.as_deref().unwrap_or_default());
+    let mut spelt_out = ranges::spell_out(body, region.parameters.as_deref().unwrap_or_default());
+    region.returned_vec.iter().for_each(|ty| results::name_result(&mut spelt_out, ty));
     let (_, scout) = Walker::walk(region, &spelt_out, &table, None);
     let (rewritten, mut walker) = Walker::walk(region, &spelt_out, &table, Some(scout.arrays));
     errors.append(&mut walker.errors);
@@ -132,6 +138,7 @@ impl<'a> Walker<'a> {
             feedback: Feedback::default(),
             variables: Variables { sees_whole_function: region.parameters.is_some(), counts, ..Variables::default() },
             is_scouting: arrays.is_none(),
+            returns_vec: region.returned_vec.is_some(),
             arrays: arrays.unwrap_or_default(),
             context: Context::default(),
             traffic: report::Traffic::default(),
@@ -215,10 +222,10 @@ impl<'a> Walker<'a> {
             let (before, after) = if self.variables.counts.contains_key("cfg") && is_removed_statement(&stmt) {
                 Default::default()
             } else {
-                let typed = self.variables.typed_by(&stmt);
-                let around = self.any_statement(&mut stmt);
+                let (typed, returned) = (self.variables.typed_by(&stmt), self.returned(&stmt, k + 1 == count));
+                let (before, after) = self.any_statement(&mut stmt);
                 self.variables.note_typed(&typed);
-                around
+                (if let Some(variable) = returned { self.hand_over(&variable, before) } else { before }, after)
             };
             rewritten.extend(before);
             rewritten.push(stmt);

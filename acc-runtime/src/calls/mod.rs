@@ -3,6 +3,7 @@
 mod announced;
 mod deref;
 mod pinned;
+mod result;
 mod site;
 pub mod types;
 
@@ -12,7 +13,7 @@ pub use site::{Called, Passing, Reach, Region, Site, Types};
 
 use crate::frame::{EVERYTHING, Frame};
 use crate::report;
-use crate::residency::{Held, Owner, Path, Resident, Settle, overlap, rebase};
+use crate::residency::{Heir, Held, Owner, Path, Resident, Settle, overlap, rebase};
 use site::{Callee, Instance, Role, Term};
 use std::cell::Cell;
 use std::panic::Location;
@@ -37,6 +38,8 @@ pub struct Loan {
     terms: &'static [Term],
     /// The caller's kernels have written values that came with the loan.
     pub is_dirty: bool,
+    /// The caller's variable that takes the result.
+    heir: Option<Heir>,
     /// Current values of pinned slices, each with the address of the slice.
     private: Vec<(usize, Vec<u128>)>,
 }
@@ -176,7 +179,8 @@ impl Frame {
                 }
             }
         });
-        *self.loan.borrow_mut() = Some(Loan { caller, terms, is_dirty, private: Vec::new() });
+        *self.loan.borrow_mut() =
+            Some(Loan { caller, terms, is_dirty, heir: lender.awaited.take(), private: Vec::new() });
     }
 
     /// A `present` clause that nothing in its own function covers. The terms of a loan do not depend on the device.

@@ -47,7 +47,7 @@ impl Frame {
     }
 
     /// The values of the `Vec` in this place are dead.
-    fn give_up(&self, place: Path) {
+    pub(crate) fn give_up(&self, place: Path) {
         self.settle(|owner| owner.path == Some(place), Settle::Discard(EVERYTHING));
         self.settle(|owner| owner.is_in(&[place]), Settle::Release);
     }

@@ -40,7 +40,7 @@ fn elements_of(id: TypeId) -> Option<Elements> {
     known.into_iter().find(|(it, _)| *it == id).map(|(_, elements)| elements)
 }
 
-fn elements<V>(value: &mut V) -> Option<(*mut u8, usize)> {
+pub fn elements<V>(value: &mut V) -> Option<(*mut u8, usize)> {
     // SAFETY: the function is that of this type.
     elements_of(typeid::of::<V>()).map(|elements| unsafe { elements(std::ptr::from_mut(value).cast()) })
 }
@@ -90,7 +90,7 @@ impl Frame {
         }
     }
 
-    fn flat_entry(&self, path: Path) -> Option<usize> {
+    pub(crate) fn flat_entry(&self, path: Path) -> Option<usize> {
         let mut found = None;
         self.with_resident(|resident| {
             let is_it =

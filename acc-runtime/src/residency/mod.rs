@@ -11,7 +11,7 @@ mod swap;
 
 pub use device::Resident;
 pub use exchange::{Exchange, memory_of};
-pub use fresh::{Heir, is_standard_clone, is_standard_to_vec};
+pub use fresh::{Heir, elements, is_standard_clone, is_standard_to_vec};
 pub use path::{Path, overlap, rebase};
 pub use replica::Replica;
 
