@@ -94,6 +94,12 @@ impl<T> Extreme<T> {
     }
 }
 
+/// The result of a `reduce`, from that of a `fold` which also counts the items.
+#[inline]
+pub fn if_any<T>((result, count): (T, usize)) -> Option<T> {
+    (count > 0).then_some(result)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -111,10 +117,4 @@ mod tests {
             assert!(total == expected || total.is_nan() && expected.is_nan());
         }
     }
-}
-
-/// The result of a `reduce`, from that of a `fold` which also counts the items.
-#[inline]
-pub fn if_any<T>((result, count): (T, usize)) -> Option<T> {
-    (count > 0).then_some(result)
 }

@@ -43,7 +43,7 @@ pub mod expansion {
     pub use crate::launch::{Next, make_room};
     pub use crate::nest::{Location, Nest, Source, Use};
     pub use crate::reflect::*;
-    pub use crate::residency::{Heir, is_standard_clone, is_standard_to_vec};
+    pub use crate::residency::{Heir, is_standard_clone, is_standard_to_vec, taken_by};
     pub use crate::stand_in::{CopyNothing, CopyReference, CopyValue, StandIn};
     pub use crate::tile::{Cut, NoCut, Tile, Tiles, divisor, fault};
     pub use acc_link::{Fact, Routine};

@@ -241,3 +241,20 @@ fn a_result_that_a_panic_drops_is_forgotten() {
         (panic_of(|| run(&mut a, &mut [])).is_some(), a)
     });
 }
+
+#[test]
+fn an_array_is_taken_out_renamed_and_put_back() {
+    #[acc::region]
+    fn run(u: &mut Vec<i64>) {
+        for _ in 0..STEPS {
+            let mut taken = std::mem::take(u);
+            for x in &mut taken {
+                *x += 1;
+            }
+            let renamed = taken;
+            let doubled: Vec<i64> = renamed.iter().map(|x| 2 * x).collect();
+            *u = doubled;
+        }
+    }
+    assert_eq!(traffic(100, run), (100, 100));
+}

@@ -90,3 +90,25 @@ fn each_field_moves_once_each_way() {
 fn host_code_sees_current_values_under_either_name() {
     agree(on_wave(Wave::meddle));
 }
+
+#[test]
+fn a_field_may_lie_deeper() {
+    #[acc::region]
+    fn drift(pair: &mut (Wave, Wave)) {
+        for _ in 0..4 {
+            let (height, speed) = (&mut pair.0.height, &pair.1.speed);
+            for i in 0..height.len() {
+                height[i] += speed[i];
+            }
+            pair.0.drift();
+        }
+    }
+    let work = || {
+        let [first, second] = [(); 2].map(|()| on_wave(|_| String::new())().1);
+        let mut pair = (first, second);
+        drift(&mut pair);
+        pair
+    };
+    agree(work);
+    assert_eq!(measure_on(acc::Device::Emu, work).1.bytes_to_host as usize, 8 * LEN);
+}

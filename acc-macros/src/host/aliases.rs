@@ -7,7 +7,8 @@ use crate::expand::{frame, statement};
 use crate::source::{bare, is_capitalised, variable_and_fields};
 use proc_macro2::Ident;
 use quote::{ToTokens, quote};
-use syn::{Expr, Local, Pat, Stmt};
+use syn::visit::Visit;
+use syn::{Block, Expr, Local, Pat, Stmt};
 
 struct Alias {
     name: Ident,
@@ -42,7 +43,7 @@ impl Walker<'_> {
                 Some(parts.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
             }
             (Pat::Struct(record), Expr::Path(_)) => {
-                let (whole, is_mutable) = self.behind_parameter(value, 0)?;
+                let (whole, is_mutable) = self.behind_parameter(value)?;
                 let named = record.fields.iter().filter(|field| !matches!(*field.pat, Pat::Wild(_)));
                 let alias = |field: &syn::FieldPat| {
                     let place = Place { fields: vec![field.member.to_token_stream().to_string()], ..whole.clone() };
@@ -52,8 +53,11 @@ impl Walker<'_> {
                 named.map(alias).collect()
             }
             (_, Expr::Reference(borrow)) => {
-                // A longer path might pass through a reference that is later pointed elsewhere.
-                let (place, _) = self.behind_parameter(&borrow.expr, 1)?;
+                let (place, _) = self.behind_parameter(&borrow.expr)?;
+                // The path might pass through a reference that is later pointed elsewhere.
+                if place.fields.split_last()?.1.iter().any(|field| self.assigned_fields.contains(field)) {
+                    return None;
+                }
                 let (text, is_mutable) = (Some((*borrow.expr).clone()), borrow.mutability.is_some());
                 Some(vec![Alias { name: plain_name(pattern)?, place, text, is_mutable }])
             }
@@ -61,13 +65,32 @@ impl Walker<'_> {
         }
     }
 
-    /// A reference parameter followed by so many fields, and whether it is a `&mut`.
-    fn behind_parameter(&self, expr: &Expr, count: usize) -> Option<(Place, bool)> {
-        let (variable, fields) = variable_and_fields(expr).filter(|(_, fields)| fields.len() == count)?;
+    /// A reference parameter or a field of one, and whether it is a `&mut`.
+    fn behind_parameter(&self, expr: &Expr) -> Option<(Place, bool)> {
+        let (variable, fields) = variable_and_fields(expr)?;
         let root = self.variables.root(variable)?;
         let is_exclusive = self.variables.get(&root)?.reference.as_ref()?.is_exclusive;
         Some((Place { root, fields }, is_exclusive))
     }
+}
+
+/// The last field of each place that a function assigns.
+pub fn assigned_fields(body: &Block) -> Vec<String> {
+    struct Search(Vec<String>);
+    impl Visit<'_> for Search {
+        fn visit_expr_assign(&mut self, assignment: &syn::ExprAssign) {
+            let places = if let Expr::Tuple(parts) = &*assignment.left {
+                parts.elems.iter().collect()
+            } else {
+                vec![&*assignment.left]
+            };
+            self.0.extend(places.into_iter().filter_map(|place| variable_and_fields(place)?.1.pop()));
+            syn::visit::visit_expr_assign(self, assignment);
+        }
+    }
+    let mut search = Search(Vec::new());
+    search.visit_block(body);
+    search.0
 }
 
 /// A variable that cannot be pointed elsewhere.

@@ -49,8 +49,9 @@ impl Walker<'_> {
         let types = quote!([#(#types.name()),*]);
         let is_variable = self.variables.place(&sides[0]).is_some_and(|place| place.fields.is_empty());
         if is_move {
+            let holder = type_of(referent(&sides[0]));
             before.push(statement(
-                quote!(#unlinted if #frame.is_active() && !#frame.before_move(#types, [#to, #from], #is_variable) { #(#usual)* }),
+                quote!(#unlinted if #frame.is_active() && !#frame.before_move(#types, #holder.name(), [#to, #from], #is_variable) { #(#usual)* }),
             ));
             return (before, after);
         }
@@ -68,6 +69,42 @@ impl Walker<'_> {
             unsafe { #frame.cloned_into(#entry, ::acc::__private::Heir { path: #to, name: #name }, #is_variable, __acc_type, __acc_array) }
         }));
         (before, Some(after))
+    }
+
+    /// The place that `a` or `mem::take(&mut a)` takes a value from.
+    pub(super) fn moved_by(&self, value: &Expr) -> Option<(Place, Expr)> {
+        let source = match value {
+            Expr::Call(call) if text(&call.func).ends_with("mem::take") && call.args.len() == 1 => {
+                referent(&call.args[0])
+            }
+            other => other,
+        };
+        let place = self.variables.place(source)?;
+        self.arrays.tracked().any(|it| it.overlaps(&place)).then(|| (place, source.clone()))
+    }
+
+    /// Gives what must run before a `let` of such a value, in place of the `usual` statements.
+    pub(super) fn move_into(
+        &self,
+        target: &Place,
+        (source, text): (Place, Expr),
+        value: &mut Expr,
+        usual: Vec<Stmt>,
+    ) -> Vec<Stmt> {
+        let (frame, unlinted, function) = (frame(), unlinted(), hidden("function", 0));
+        let (mut before, slot) = (self.settle_aliases(&[&text], &[&source]), type_of(&text));
+        let mut ty = quote!(#slot.name());
+        if let Expr::Call(call) = value {
+            let path = &call.func;
+            *call.func = Expr::Verbatim(quote!(#function.pass(#path)));
+            before.push(statement(quote!(let #function = ::acc::__private::Slot::EMPTY;)));
+            ty = quote!(::acc::__private::taken_by(#function.name()));
+        }
+        let (to, from) = (target.path(), source.path());
+        before.push(statement(
+            quote!(#unlinted if #frame.is_active() && !#frame.before_move([#ty; 2], #slot.name(), [#to, #from], true) { #(#usual)* }),
+        ));
+        before
     }
 
     /// `(a, b, c) = (b, c, a)` is a series of swaps.

@@ -68,6 +68,9 @@ impl Mentions<'_> {
             Expr::Call(call) if call.attrs.is_empty() && self.variables.place(&call.func).is_none() => {
                 let Expr::Path(syn::ExprPath { path, .. }) = &*call.func else { return None };
                 let (first, last) = (&path.segments.first()?.ident, &path.segments.last()?.ident);
+                if crate::source::text(path) == "mem::take" {
+                    return None;
+                }
                 // Intrinsics that take a constant as an argument have to be called by name.
                 if is_capitalised(last) || last.to_string().starts_with('_') || STANDARD.iter().any(|it| first == it) {
                     return None;

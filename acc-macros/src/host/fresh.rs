@@ -30,6 +30,7 @@ impl Walker<'_> {
         if is_hidden {
             self.arrays.hold(&Place::whole(&Root::Declared(self.variables.all.len())));
         }
+        let moved = binding(stmt).and_then(|(_, init)| self.moved_by(init));
         let is_result = binding(stmt).is_some_and(|(_, init)| self.is_site(init));
         let is_owner = is_hidden
             || binding(stmt).is_some_and(|(_, init)| self.is_repetition(init))
@@ -43,6 +44,9 @@ impl Walker<'_> {
         let heir = quote!(::acc::__private::Heir { path: #path, name: #name });
 
         let is_tracked = self.arrays.tracked().any(|it| it.overlaps(&place));
+        if let Some(source) = moved.filter(|_| is_tracked && !is_result) {
+            return (self.move_into(&place, source, init, before), after);
+        }
         if is_result && is_tracked {
             let guard = hidden("awaiting", 0);
             before.push(statement(quote!(let #guard = #frame.await_result(#heir, &[#path]);)));

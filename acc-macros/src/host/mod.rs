@@ -76,6 +76,7 @@ pub struct Walker<'a> {
     /// The first walk only finds the arrays, so it skips what is slow.
     is_scouting: bool,
     returns_vec: bool,
+    assigned_fields: Vec<String>,
     context: Context,
     traffic: report::Traffic,
     /// The directives that the walk has obeyed.
@@ -138,6 +139,7 @@ impl<'a> Walker<'a> {
             feedback: Feedback::default(),
             variables: Variables { sees_whole_function: region.parameters.is_some(), counts, ..Variables::default() },
             is_scouting: arrays.is_none(),
+            assigned_fields: aliases::assigned_fields(body),
             returns_vec: region.returned_vec.is_some(),
             arrays: arrays.unwrap_or_default(),
             context: Context::default(),

@@ -8,8 +8,11 @@ use acc_link::{Fact, Shape, Type};
 
 impl Frame {
     /// `target = source` is about to run. If those are the types of `Vec`s, the arrays just change owners.
-    pub fn before_move(&self, types: [&str; 2], [target, source]: [Path; 2], is_variable: bool) -> bool {
-        let is_vec = types.iter().all(|name| types::is_vec_of_numbers(name)) && self.is_on_gpu();
+    /// `holder` is the type of a place that the statement may dereference, perhaps by a user's `DerefMut`.
+    pub fn before_move(&self, types: [&str; 2], holder: &str, [target, source]: [Path; 2], is_variable: bool) -> bool {
+        let is_vec = types.iter().all(|name| types::is_vec_of_numbers(name))
+            && types::is_vec(types::pointee(holder))
+            && self.is_on_gpu();
         if is_vec {
             self.with_held(|held| held.swap(self.depth.get(), true, [target, source]));
             self.give_up(source);
@@ -51,4 +54,9 @@ impl Frame {
         self.settle(|owner| owner.path == Some(place), Settle::Discard(EVERYTHING));
         self.settle(|owner| owner.is_in(&[place]), Settle::Release);
     }
+}
+
+/// The type of what this function takes, if it is the standard library's `mem::take`.
+pub fn taken_by(function: &str) -> &str {
+    function.strip_prefix("core::mem::take<").and_then(|rest| rest.strip_suffix('>')).unwrap_or_default()
 }

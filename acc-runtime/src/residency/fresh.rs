@@ -95,7 +95,9 @@ impl Frame {
         self.with_resident(|resident| {
             let is_it =
                 |it: &Owner| it.depth == self.depth.get() && it.path == Some(path) && it.is_flat && !it.is_inline;
-            found = resident.entries.iter().find(|it| is_it(&it.owner) && it.array.column.is_none()).map(|it| it.id);
+            let mut flat = resident.entries.iter().filter(|it| is_it(&it.owner) && it.array.column.is_none());
+            // There are two if a path through a reference has been pointed elsewhere.
+            found = flat.next().filter(|_| flat.next().is_none()).map(|it| it.id);
         });
         found
     }

@@ -9,6 +9,7 @@ mod replica;
 mod shadow;
 mod swap;
 
+pub use assigned::taken_by;
 pub use device::Resident;
 pub use exchange::{Exchange, memory_of};
 pub use fresh::{Heir, elements, is_standard_clone, is_standard_to_vec};
