@@ -149,9 +149,11 @@ impl Linker<'_> {
 
 /// At build time, whether a call looks like one of `ndarray`'s that go through all of an array.
 fn is_traversal(name: &str, arguments: &[Sym]) -> bool {
-    match (name, arguments) {
-        ("indexed_iter" | "indexed_iter_mut", []) | ("assign", [Sym::Reference(_)]) => true,
-        ("map_inplace" | "mapv_inplace", [_]) | ("zip_mut_with", [_, _]) => true,
-        _ => false,
-    }
+    matches!(
+        (name, arguments),
+        ("indexed_iter" | "indexed_iter_mut", [])
+            | ("assign", [Sym::Reference(_)])
+            | ("map_inplace" | "mapv_inplace", [_])
+            | ("zip_mut_with", [_, _])
+    )
 }

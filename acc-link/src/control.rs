@@ -99,7 +99,7 @@ impl<'l> Linker<'l> {
         }
         let (mut then, first) = self.nested(then)?;
         let (mut otherwise, second) = self.nested(otherwise)?;
-        let is_copyable = |value: &Sym| matches!(value, Sym::Reference(it) if it.clone().zip((**it).clone(), &mut |a, _| a).is_some());
+        let is_copyable = |value: &Sym| matches!(value, Sym::Reference(target) if target.is_like(target));
         if is_copyable(&first) && is_copyable(&second) {
             let [then, otherwise] = [(then, first), (otherwise, second)].map(|(body, value)| {
                 move |linker: &mut Self| {

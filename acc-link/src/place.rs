@@ -211,7 +211,7 @@ impl Linker<'_> {
         }
         if self.options.is_guessing
             && matches!(place, Sym::Aggregate(_) | Sym::Optional { .. })
-            && place.clone().zip(value.clone(), &mut |it, _| it).is_none()
+            && !place.is_like(&value)
         {
             // The shape of a local has been guessed too.
             let unknown = self.unlinked(&site, vec![value]);
@@ -234,7 +234,8 @@ impl Linker<'_> {
                 "assign numbers or indices",
             );
         }
-        let is_local = |place: &Expr| matches!(place.kind, ExprKind::Var(var) if self.nest.carried.iter().all(|carried| carried.var != var));
+        let is_outer = |var| self.nest.carried.iter().any(|carried| carried.var == var);
+        let is_local = |place: &Expr| matches!(place.kind, ExprKind::Var(var) if !is_outer(var));
         if !is_whole && (pairs.is_empty() || !pairs.iter().all(|(place, _)| is_local(place))) {
             let what = "an assignment of a struct whose fields are not all named".into();
             let (fix, at) = ("assign its fields one by one".into(), self.located(at));

@@ -160,6 +160,11 @@ impl Sym {
         }
     }
 
+    /// Whether both are made of scalars alone, in one shape.
+    pub fn is_like(&self, other: &Sym) -> bool {
+        self.clone().zip(other.clone(), &mut |ours, _| ours).is_some()
+    }
+
     /// Combines two values scalar by scalar. None unless both are made of scalars alone, in one shape.
     pub fn zip(self, other: Sym, combine: &mut impl FnMut(Expr, Expr) -> Expr) -> Option<Sym> {
         match (self, other) {

@@ -316,7 +316,8 @@ impl Ready {
             holders.find(|&capture| source.uses[capture].place.is_none() && source.collection != Some(capture))
         {
             let what = format!("this way of reaching the array in `{}`", function.captures[unseen].name);
-            return Some(Obstacle::Unsupported { what, fix: "index it by its own name".into(), at });
+            let fix = "index it by its own name, or take a `&` to it before the loop".into();
+            return Some(Obstacle::Unsupported { what, fix, at });
         }
         // Data that lies in the variable itself can be written only through a mutable borrow of that variable.
         let live = (0..carried.len()).filter(|&k| carried[k].live_after).map(|k| self.carrier(k));

@@ -1,5 +1,7 @@
 //! Field-less enums, with no derive of acc's.
 
+#![allow(clippy::needless_late_init)]
+
 use crate::harness::*;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

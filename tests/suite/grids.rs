@@ -1,5 +1,8 @@
 //! The arrays of `ndarray`: zips, slices, iterators and views.
 
+// In `s![1..-1]` the end counts from the back.
+#![allow(clippy::reversed_empty_ranges)]
+
 use crate::harness::*;
 use ndarray::{Array1, Array2, ArrayD, ArrayViewMut2, Axis, IxDyn, ShapeBuilder, Zip, azip, s};
 

@@ -1,5 +1,7 @@
 //! The iterator methods that only the inside of a nest has.
 
+#![allow(clippy::double_ended_iterator_last)]
+
 use crate::harness::*;
 use std::cmp::Ordering;
 

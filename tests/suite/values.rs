@@ -1,5 +1,7 @@
 //! Small arrays, tuples and conversions inside a nest.
 
+#![allow(clippy::obfuscated_if_else, clippy::type_complexity)]
+
 use crate::harness::*;
 use std::cmp::Ordering;
 

@@ -18,6 +18,9 @@ pub const RESUMABLE: &[&str] = &["any", "all", "find", "find_map", "position"];
 /// From the best so far and the next item, whether the item takes its place.
 type Rule<'a, 'l> = &'a dyn Fn(&mut Linker<'l>, Sym, Sym) -> Linking<Expr>;
 
+/// Gets the item that is kept, the next one, and a function that keeps another.
+type Update<'a, 'l> = &'a dyn Fn(&mut Linker<'l>, [Sym; 2], super::Body<'_, 'l, Sym>) -> Linking<Sym>;
+
 impl<'l> Linker<'l> {
     pub(super) fn pick(&mut self, at: Pos, name: &str, iter: &Iter, arguments: &[Sym]) -> Linking<Sym> {
         let (inner, is_max) = (Box::new(iter.clone()), name.starts_with("max"));
@@ -91,13 +94,8 @@ impl<'l> Linker<'l> {
         self.assign(at, room, copy)
     }
 
-    /// Keeps the first item. `update` gets the kept one and each later one, and a function that keeps another.
-    fn kept(
-        &mut self,
-        at: Pos,
-        iter: &Iter,
-        update: &dyn Fn(&mut Self, [Sym; 2], super::Body<'_, 'l, Sym>) -> Linking<Sym>,
-    ) -> Linking<Sym> {
+    /// Keeps the first item, and updates it with each later one.
+    fn kept(&mut self, at: Pos, iter: &Iter, update: Update<'_, 'l>) -> Linking<Sym> {
         let Some((room, best)) = self.room_for(at, iter)? else { return Ok(Sym::none()) };
         let found = self.variable("found", boolean(false));
         let keep = |linker: &mut Self, item| linker.keep(at, &room, item);

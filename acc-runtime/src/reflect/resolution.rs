@@ -167,11 +167,11 @@ pub trait ArrayLength {
 impl<T, const N: usize> ArrayLength for [T; N] {}
 
 impl Bystander {
-    pub fn len(self) -> Intercepted {
+    pub fn len(&self) -> Intercepted {
         Intercepted
     }
 
-    pub fn is_empty(self) -> Intercepted {
+    pub fn is_empty(&self) -> Intercepted {
         Intercepted
     }
 }

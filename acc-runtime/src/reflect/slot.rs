@@ -141,7 +141,8 @@ impl<T: ?Sized> NoKnownSize for &Slot<T> {
     }
 }
 
-/// The closure lends the constant's address, and gives the fact of its type. It gives its slot too, since a path such as `Option::None` has a type only where it is used.
+/// The closure lends the constant's address, and gives the fact of its type. It gives its slot too, since a path
+/// such as `Option::None` has a type only where it is used.
 impl<T: ?Sized, F: Fn(&mut dyn FnMut(*const u8)) -> (Fact, Slot<T>)> Slot<F> {
     /// In a probe, fills the slot with a closure that reads a constant, and stands for that constant.
     pub fn remember<'a>(self, _: F, _: &T) -> &'a mut T {
@@ -155,11 +156,9 @@ impl<T: ?Sized, F: Fn(&mut dyn FnMut(*const u8)) -> (Fact, Slot<T>)> Slot<F> {
             return Fact::Constant(Constant::Other("a variable from a macro"));
         }
         // SAFETY: a closure of no size has captured no data.
-        recall(
-            may_change,
-            |borrower| unsafe { conjure::<F>() }(borrower).0,
-            |borrower| _ = unsafe { conjure::<F>() }(borrower),
-        )
+        let describe: Lender<Fact> = |borrower| unsafe { conjure::<F>() }(borrower).0;
+        // SAFETY: as above.
+        recall(may_change, describe, |borrower| _ = unsafe { conjure::<F>() }(borrower))
     }
 }
 
@@ -171,8 +170,12 @@ fn recall(may_change: bool, describe: Lender<Fact>, lend: Lender<()>) -> Fact {
         return ty.scalar().map_or(Fact::Unused, |ty| Fact::Constant(Constant::Unsettled(ty, acc_link::Lender(lend))));
     }
     let mut value = Constant::Composite(ty, acc_link::Lender(lend));
-    // SAFETY: the type is that of the constant, which is live while it is lent.
-    lend(&mut |address| unsafe { numbers(address, ty) }.into_iter().for_each(|found| value = found));
+    lend(&mut |address| {
+        // SAFETY: the type is that of the constant, which is live while it is lent.
+        if let Some(found) = unsafe { numbers(address, ty) } {
+            value = found;
+        }
+    });
     Fact::Constant(value)
 }
 
