@@ -77,6 +77,13 @@ impl<'a> Outline<'a> {
         self.is_uniform(&counted.lo) && self.is_uniform(&counted.hi)
     }
 
+    /// Whether a carried scalar is assigned just once, before the outermost loop, and with a uniform value.
+    pub fn presets(&self, var: VarId) -> bool {
+        let is_preset = |stmt: &Stmt| matches!(stmt, Stmt::Assign(it, value) if *it == var && self.is_uniform(value));
+        matches!(self.definition(var), Definition::Mutable(values) if values.len() == 1)
+            && self.nest.body.iter().any(is_preset)
+    }
+
     /// Never empty. See [`Plan`](crate::Plan) for what a band is.
     pub fn band(&self) -> Result<Vec<Level<'a>>, Obstacle> {
         let Nest { body, at, .. } = self.nest;
@@ -99,6 +106,7 @@ impl<'a> Outline<'a> {
         let (Stmt::For(counted), prelude) = body.split_last()? else { return None };
         let repeatable = prelude.iter().all(|stmt| match stmt {
             Stmt::Let(var, _) => self.value_of(*var).is_some(),
+            Stmt::Assign(var, _) => self.presets(*var),
             other => matches!(other, Stmt::Check { .. }),
         });
         let loads_written = |expr: &Expr| matches!(expr.kind, ExprKind::Load { array, .. } if self.written[array.0]);
@@ -106,7 +114,7 @@ impl<'a> Outline<'a> {
         (repeatable && steady).then_some(Level { prelude, counted })
     }
 
-    fn is_uniform(&self, expr: &Expr) -> bool {
+    pub fn is_uniform(&self, expr: &Expr) -> bool {
         !expr.any(&|node| match node.kind {
             ExprKind::Var(var) => !self.uniform[var.0],
             ExprKind::Load { .. } | ExprKind::Thread(..) => true,

@@ -1,7 +1,7 @@
 //! A way to run a nest in parallel: the proof that the compiler's passes take as their argument.
 
 use crate::Obstacle;
-use acc_ir::{ArrayId, Pos, VarId};
+use acc_ir::{ArrayId, Pos, Ty, VarId};
 
 /// The *band* of a nest is its outermost loop and the loops perfectly nested in it. A loop is perfectly nested if
 /// it is the last statement of its parent's body, after nothing but checks and `Let`s of variables that are never
@@ -39,6 +39,18 @@ pub enum Role {
     Private,
     /// Each point assigns it before reading it, and the value of the last point in source order survives.
     Last,
+    /// Each point needs the value that the points before it have left. The axes are the outermost loops.
+    Scan(Scan),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Scan {
+    /// `None` if it only ever restarts.
+    pub op: Option<ReductionOp>,
+    /// A point may give it a value that owes nothing to the one before.
+    pub restarts: bool,
+    /// Its updates depend only on the scans of earlier stages.
+    pub stage: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,4 +73,27 @@ pub enum ReductionOp {
     And,
     Or,
     Xor,
+}
+
+impl Plan {
+    pub fn has_scans(&self) -> bool {
+        self.roles.iter().any(|role| matches!(role, Role::Scan(_)))
+    }
+}
+
+impl ReductionOp {
+    /// As a `reduction` clause spells it.
+    pub fn symbol(self, ty: Ty) -> &'static str {
+        match self {
+            ReductionOp::Sum => "+",
+            ReductionOp::Product => "*",
+            ReductionOp::Min | ReductionOp::Least => "min",
+            ReductionOp::Max | ReductionOp::Greatest => "max",
+            ReductionOp::And if ty == Ty::Bool => "&&",
+            ReductionOp::Or if ty == Ty::Bool => "||",
+            ReductionOp::And => "&",
+            ReductionOp::Or => "|",
+            ReductionOp::Xor => "^",
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use crate::dependence::Dependences;
 use crate::outline::{Level, Outline};
-use crate::scalar::Scalar;
+use crate::scalar::{self, Scalar};
 use crate::symbolic::{Meaning, Symbols};
 use crate::{Axis, Obstacle, Plan};
 use acc_ir::{ArrayId, Check, ExprKind, Nest, Stmt};
@@ -16,10 +16,13 @@ const MAX_AXES: usize = 3;
 pub fn plans(nest: &Nest) -> Result<Vec<Plan>, Obstacle> {
     let outline = Outline::of(nest);
     let band = outline.band()?;
+    // A counter keeps the accesses to these arrays apart, if it turns out to be a scan. If not, there is no plan.
+    let mut unpacked = Outline::of(nest);
+    scalar::packings(&outline).iter().for_each(|packing| unpacked.written[packing.array.0] = false);
     let planner = Planner {
         outline: &outline,
         band: &band,
-        dependences: Dependences::new(Symbols::new(&outline), &band),
+        dependences: Dependences::new(Symbols::new(&unpacked), &band),
         scalars: nest.carried.iter().map(|carried| Scalar::of(&outline, carried)).collect(),
         copy: copy(&outline, &band),
     };
@@ -65,7 +68,7 @@ impl Planner<'_> {
                 }
             }
         }
-        plan.roles = self.scalars.iter().map(|scalar| scalar.role(self.band, axes)).collect::<Result<_, _>>()?;
+        plan.roles = scalar::roles(self.outline, &self.scalars, self.band, axes)?;
         Ok(plan)
     }
 

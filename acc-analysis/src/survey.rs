@@ -33,6 +33,8 @@ pub struct Survey {
     pub restore: Vec<ArrayId>,
     /// A kernel may report a fault where the plain loop has none. `restore` then holds all that a right result needs.
     pub false_alarms: bool,
+    /// The arrays that are written at just the indices which a carried scalar passes, each with that scalar's index.
+    pub filled: Vec<(ArrayId, usize)>,
 }
 
 /// The values of an axis: `lo..lo + count`.

@@ -9,6 +9,7 @@ mod pipeline;
 pub mod print;
 mod program;
 mod reduction;
+mod scan;
 mod schedule;
 
 pub use pipeline::generate;

@@ -1,7 +1,7 @@
 //! The whole way from a nest to its kernels.
 
 use crate::pass::{self, Draft};
-use crate::{Program, Schedule, reduction};
+use crate::{Program, Schedule, reduction, scan};
 use acc_analysis::Plan;
 use acc_ir::Nest;
 
@@ -18,10 +18,20 @@ const PASSES: [(&str, Pass); 7] = [
     ("prune", |draft| pass::prune(&mut draft.kernel)),
 ];
 
+/// A scan spreads its points itself, in source order.
+const SCAN_PASSES: [(&str, Pass); 6] = [
+    ("point", pass::point),
+    ("scan", scan::scan),
+    ("reduce", pass::reduce),
+    ("ticket", scan::ticket),
+    ("fold", |draft| pass::fold(&mut draft.kernel)),
+    ("prune", |draft| pass::prune(&mut draft.kernel)),
+];
+
 /// Builds the kernels for a schedule that [`arrange`](crate::arrange) gave for this nest and plan.
 pub fn generate(nest: &Nest, plan: &Plan, schedule: &Schedule) -> Program {
     let mut draft = Draft::new(nest, plan, schedule);
-    for (name, pass) in PASSES {
+    for (name, pass) in if plan.has_scans() { &SCAN_PASSES[..] } else { &PASSES } {
         pass(&mut draft);
         debug_assert_eq!(draft.validate(), Ok(()), "after the pass `{name}`");
     }

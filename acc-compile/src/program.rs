@@ -2,6 +2,7 @@
 
 use crate::pass::Draft;
 use crate::reduction::{Source, combine, stays_in_range};
+use crate::scan::Board;
 use acc_analysis::Role;
 use acc_ir::{Kernel, Stmt, ThreadStmt, Ty, Value, walk};
 
@@ -9,7 +10,9 @@ use acc_ir::{Kernel, Stmt, ThreadStmt, Ty, Value, walk};
 pub struct Program {
     /// Its buffers are the nest's arrays, then the scratch buffers. Its inputs are the nest's, then the extra ones.
     pub main: Kernel,
-    /// Runs after `main` as one block, on the scratch buffers. Its one input is the number of `main`'s blocks, a `u32`.
+    /// Runs before `main`, on the last scratch buffer, with a thread for each `u64` of that. Its one input is their number.
+    pub wipe: Option<Kernel>,
+    /// Runs after `main` as one block, on the other scratch buffers. Its one input is the number of `main`'s blocks, a `u32`.
     pub finish: Option<Kernel>,
     /// Whether `main` holds a check.
     pub can_fault: bool,
@@ -28,11 +31,20 @@ struct Outcome {
 impl Program {
     pub(crate) fn new(draft: Draft, finish: Option<Kernel>) -> Program {
         let slot = |source| draft.accumulators.iter().find(|sum| sum.sources.contains(&source)).map(|sum| sum.slot);
-        let outcome = |(k, &role)| Outcome { role, gains: slot(Source::Gains(k)), losses: slot(Source::Losses(k)) };
+        let role = |k: usize, role| match role {
+            Role::Scan(_) if !draft.nest.carried[k].live_after => Role::Private,
+            _ => role,
+        };
+        let outcome = |(k, &found)| Outcome {
+            role: role(k, found),
+            gains: slot(Source::Gains(k)),
+            losses: slot(Source::Losses(k)),
+        };
         let outcomes = draft.plan.roles.iter().enumerate().map(outcome).collect();
         let mut can_fault = false;
         walk(&draft.kernel.body, &mut |stmt| can_fault |= matches!(stmt, Stmt::Thread(ThreadStmt::Fault)));
-        Program { main: draft.kernel, finish, can_fault, outcomes }
+        let wipe = draft.plan.has_scans().then(|| Board::wipe(&draft.kernel.name));
+        Program { wipe, main: draft.kernel, finish, can_fault, outcomes }
     }
 
     /// Whether the host has to wait for the kernels before it can [`conclude`](Self::conclude).
@@ -46,7 +58,7 @@ impl Program {
         let magnitude = |slot: Option<usize>| slot.map_or(0.0, |slot| published(slot, Ty::F64).as_f64());
         let conclude = |(slot, (outcome, &start)): (usize, (&Outcome, &Value))| match outcome.role {
             Role::Private => Some(start),
-            Role::Last => Some(published(slot, start.ty())),
+            Role::Last | Role::Scan(_) => Some(published(slot, start.ty())),
             Role::Reduction(reduction) => {
                 let checked = outcome.gains.or(outcome.losses).is_some();
                 let safe = !checked || stays_in_range(start, magnitude(outcome.gains), magnitude(outcome.losses));

@@ -130,6 +130,7 @@ impl<'a> Linker<'a> {
             derived_loops,
             outer_indices: self.outer_indices,
             enums: self.enums,
+            rewrites: Vec::new(),
         })
     }
 

@@ -7,6 +7,7 @@
 
 mod arithmetic;
 mod call;
+mod carry;
 mod catalogue;
 mod compare;
 mod constant;
@@ -74,6 +75,15 @@ pub struct Linked {
     pub enums: Enums,
     /// It calls a routine that is also a region with nests of its own.
     pub inlines_region: bool,
+    /// For the feedback: how the nest differs from its source.
+    pub rewrites: Vec<String>,
+}
+
+impl Linked {
+    /// Whether one of the rewrites is about the variable of this name.
+    pub fn has_rewritten(&self, name: &str) -> bool {
+        self.rewrites.iter().any(|text| text.starts_with(&format!("`{name}`")))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -101,6 +111,8 @@ pub enum InputSource {
     IsSigned(Tag),
     /// A number that is read anew for each launch.
     Static(Lender),
+    /// The start of a carried scalar that the nest has made for itself.
+    Zero,
     /// At build time: something that is the same throughout the nest.
     Guess,
 }
@@ -115,6 +127,7 @@ pub fn link(function: &Function, facts: &[Fact], options: Options) -> Result<Lin
         match Linker::new(function, facts, options, &assigned, &mut catalogue).run() {
             Ok(mut linked) => {
                 prune::prune(&mut linked);
+                carry::rewrite(&mut linked, options.is_guessing);
                 return Ok(linked);
             }
             Err(Stop::Learned) => {}

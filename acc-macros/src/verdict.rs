@@ -58,28 +58,22 @@ impl<'a> Verdict<'a> {
         survey.ok()?.ok().filter(|survey| survey.extents.iter().all(|extent| extent.count > 0))
     }
 
-    /// Why the outermost loop runs in order, if it does.
-    fn outermost_obstacle(&self) -> Option<&Obstacle> {
+    /// Why the iterations of the outermost loop are not independent, if they are not.
+    fn outermost_obstacle(&self) -> Option<Obstacle> {
+        let nest = &self.linked.nest;
         match &self.plans {
-            Err(obstacle) => Some(obstacle),
+            Err(obstacle) => Some(obstacle.clone()),
+            Ok(plans) if let Some(k) = plans[0].roles.iter().position(|role| matches!(role, Role::Scan(_))) => {
+                Some(Obstacle::CarriedScalar { name: nest.vars[nest.carried[k].var.0].name.clone(), at: nest.at })
+            }
             Ok(plans) if plans[0].axes[0].depth == 0 => None,
-            Ok(plans) => plans[0].sequential.first().map(|(_, obstacle)| obstacle),
+            Ok(plans) => plans[0].sequential.first().map(|(_, obstacle)| obstacle.clone()),
         }
     }
 }
 
 pub fn symbol(op: ReductionOp, ty: Ty) -> &'static str {
-    match op {
-        ReductionOp::Sum => "+",
-        ReductionOp::Product => "*",
-        ReductionOp::Min | ReductionOp::Least => "min",
-        ReductionOp::Max | ReductionOp::Greatest => "max",
-        ReductionOp::And if ty == Ty::Bool => "&&",
-        ReductionOp::Or if ty == Ty::Bool => "||",
-        ReductionOp::And => "&",
-        ReductionOp::Or => "|",
-        ReductionOp::Xor => "^",
-    }
+    op.symbol(ty)
 }
 
 /// Holds each `r#loop` directive against its loop.
@@ -158,10 +152,12 @@ impl Claims<'_> {
                     Obstacle::CarriedScalar { .. } => verdict.lowering.calls.is_empty(),
                     _ => matches!(obstacle, Obstacle::Carried { .. } | Obstacle::EarlyExit { .. }),
                 }),
-                Err(obstacle) => Some(obstacle).filter(|obstacle| matches!(obstacle, Obstacle::EarlyExit { .. })),
+                Err(obstacle) => {
+                    Some(obstacle.clone()).filter(|obstacle| matches!(obstacle, Obstacle::EarlyExit { .. }))
+                }
             };
             if let Some(obstacle) = proven.filter(|_| depth < claimed && !explained) {
-                self.not_parallel(inner, obstacle, schedule);
+                self.not_parallel(inner, &obstacle, schedule);
             }
         }
     }
@@ -222,7 +218,8 @@ fn role(verdict: &Verdict, name: &str) -> Found {
         (Err(Obstacle::CarriedScalar { name: culprit, .. }), _) if culprit == name => Found::Carried,
         (Ok(plans), Some(k)) => match plans[0].roles[k] {
             Role::Reduction(found) => Found::Reduction(symbol(found.op, nest.vars[nest.carried[k].var.0].ty)),
-            Role::Private | Role::Last => Found::Private,
+            Role::Private | Role::Last if !verdict.linked.has_rewritten(name) => Found::Private,
+            _ => Found::Carried,
         },
         _ => Found::Undecided,
     }

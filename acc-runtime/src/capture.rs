@@ -250,6 +250,7 @@ impl Ready {
         }
         into.places.extend(self.linked.nest.carried.iter().map(|carried| match self.linked.inputs[carried.start.0] {
             InputSource::Path(path) => found[path].first,
+            InputSource::Zero => std::ptr::null_mut(),
             // SAFETY: the caller vouches for the captures.
             InputSource::Capture(capture) => unsafe { self.scalar(captures, capture) },
             _ => unreachable!("nothing else is assigned"),
@@ -272,6 +273,7 @@ impl Ready {
                     value
                 }
                 InputSource::IsSigned(tag) => census::is_signed(tag),
+                InputSource::Zero => Value::zero(input.ty),
                 InputSource::Guess => unreachable!("only the macro guesses"),
             });
         }

@@ -233,7 +233,9 @@ impl Ready {
                 .iter()
                 .any(|whole| name.strip_prefix(&whole.name).is_some_and(|rest| rest.starts_with('.')))
         };
-        ready.can_tile &= ready.has_faithful_copies() && !(0..ready.linked.nest.carried.len()).any(is_part);
+        ready.can_tile &= ready.has_faithful_copies()
+            && !ready.linked.inputs.contains(&InputSource::Zero)
+            && !(0..ready.linked.nest.carried.len()).any(is_part);
         ready.takes_copies = ready.can_run_on_copies(source, &exclusive);
         if let Some(obstacle) = ready.limit_exceeded(&function, source, &exclusive) {
             ready.plans = Err(obstacle);

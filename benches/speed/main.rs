@@ -10,6 +10,7 @@ mod jacobi;
 mod latency;
 mod nbody;
 mod row;
+mod scan;
 mod spellings;
 
 use acc::Device;
@@ -26,6 +27,7 @@ fn main() {
             "small" => jacobi::rows(512, 1000),
             "heat" => spellings::rows(),
             "nbody" => nbody::rows(),
+            "scan" => scan::rows(),
             "latency" => latency::launch_row(),
             "cores" => cores::rows(),
             _ => {}

@@ -241,7 +241,7 @@ fn a_scalar_from_the_iteration_before_keeps_the_loop_in_order() {
         let mut previous = 0;
         for i in 0..a.len() {
             b[i] = a[i] - previous;
-            previous = a[i];
+            previous = b[i] / 2;
         }
     }
     stays_in_order("`previous` carries", on_each_size(run));

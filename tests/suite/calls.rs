@@ -100,7 +100,7 @@ fn routines_write_through_their_arguments() {
 fn a_dependence_inside_a_routine_is_seen() {
     #[acc::routine]
     fn accumulate(values: &mut [i64], at: usize) {
-        values[at] += values[at - 1];
+        values[at] += values[at - 1] / 2;
     }
     #[acc::region]
     fn run(a: &mut [i64], _: &mut [i64]) {

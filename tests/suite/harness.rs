@@ -124,3 +124,22 @@ pub fn on_size<R>(len: usize, run: fn(&mut [i64], &mut [i64]) -> R) -> impl Fn()
 pub fn on_each_size<R: Debug>(run: fn(&mut [i64], &mut [i64]) -> R) -> impl Fn() -> String {
     move || format!("{:?}", SIZES.map(|len| on_size(len, run)()))
 }
+
+/// Around the edges of a warp, a block, and a group of 32 blocks, on each device.
+pub const LONG_SIZES: [usize; 10] = [0, 1, 2, 33, 257, 2047, 2049, 4096, 4097, 70_001];
+
+/// `agree` at each of those sizes.
+#[track_caller]
+pub fn agree_on_long_sizes<R: Debug>(run: fn(&mut [i64], &mut [i64]) -> R) {
+    agree(|| LONG_SIZES.map(|len| on_size(len, run)()));
+}
+
+/// The plain function panics, and each device does so in the same words.
+#[track_caller]
+pub fn panics_alike<R>(work: impl Fn() -> R) {
+    let wanted = panic_of(|| acc::on(Device::Seq, &work));
+    assert!(wanted.is_some(), "the plain function does not panic");
+    for device in named_devices() {
+        assert_eq!(panic_of(|| acc::on(device, &work)), wanted, "on {device}");
+    }
+}

@@ -76,7 +76,7 @@ impl Cells<'_> {
         self.0[i] = value;
     }
     fn shift(&mut self, i: usize) {
-        self.0[i] = self.0[i - 1];
+        self.0[i] = self.0[i - 1] / 2;
     }
 }
 

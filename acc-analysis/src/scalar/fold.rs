@@ -11,11 +11,13 @@ pub struct Fold {
     pub op: Option<ReductionOp>,
     /// The partial results.
     pub spine: HashSet<Id>,
+    /// An update may also be a value that owes nothing to the scalar.
+    pub may_restart: bool,
 }
 
 impl Fold {
     pub fn new(ty: Ty) -> Fold {
-        Fold { ty, op: None, spine: HashSet::new() }
+        Fold { ty, op: None, spine: HashSet::new(), may_restart: false }
     }
 
     /// Accepts `value` as the scalar's next, where `own` was its last.
@@ -26,6 +28,12 @@ impl Fold {
         // However it is written, a function that keeps `true` is `own | e`, and one that keeps `false` is `own & e`.
         match [false, true].map(|scalar| self.ty == Ty::Bool && terms.given(value, scalar) == Some(scalar)) {
             [true, true] => Some(()),
+            _ if self.may_restart && !terms.is_tainted(value) => Some(()),
+            _ if self.may_restart
+                && matches!(terms.get(value), Term::Op(Op::Select, it) if !terms.is_tainted(it[0])) =>
+            {
+                self.descend(terms, value)
+            }
             [false, true] => self.agree(ReductionOp::Or),
             [true, false] => self.agree(ReductionOp::And),
             [false, false] => self.descend(terms, value),
@@ -35,6 +43,7 @@ impl Fold {
     fn descend(&mut self, terms: &Terms, value: Id) -> Option<()> {
         let (op, operands) = match terms.get(value) {
             Term::Own(_) => return Some(()),
+            _ if self.may_restart && !terms.is_tainted(value) => return Some(()),
             _ if !self.spine.insert(value) => return Some(()),
             Term::Op(op, operands) => (*op, &operands[..]),
             _ => return None,

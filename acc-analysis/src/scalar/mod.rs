@@ -2,9 +2,14 @@
 
 mod assignment;
 mod fold;
+mod packing;
+mod scan;
+mod slice;
 mod terms;
 mod trace;
 
+pub use packing::{packed, packings};
+pub use scan::{describe_scans, roles, scan_slice, scans_floats};
 pub use trace::Updates;
 
 use crate::outline::{Level, Outline};
@@ -17,6 +22,8 @@ pub struct Scalar {
     live_after: bool,
     /// Some read may see the value that another iteration left.
     is_exposed: bool,
+    /// It gets its one value before the loop.
+    is_preset: bool,
     reduction: Result<Reduction, Obstacle>,
 }
 
@@ -28,6 +35,7 @@ impl Scalar {
             var,
             live_after: carried.live_after,
             is_exposed: Assignment::of(var, &nest.body).is_exposed,
+            is_preset: outline.presets(var),
             reduction: Updates::of(outline, var, at).map(|updates| Reduction { op: updates.op, at }),
         }
     }
@@ -42,7 +50,7 @@ impl Scalar {
         };
         match self.is_exposed {
             false if !self.live_after => Ok(Role::Private),
-            false if is_last() => Ok(Role::Last),
+            false if self.is_preset || is_last() => Ok(Role::Last),
             _ => self.reduction.clone().map(Role::Reduction),
         }
     }

@@ -46,6 +46,8 @@ struct Node {
 pub struct Terms {
     nodes: Vec<Node>,
     index: HashMap<Term, Id>,
+    /// No choice is simplified in a way that hides whether the scalar flows into it.
+    pub keeps_flow: bool,
 }
 
 impl Terms {
@@ -82,6 +84,9 @@ impl Terms {
         };
         let negated = Term::Op(Op::Not, vec![condition]);
         let (op, operands) = match (constant(then, true), constant(otherwise, false)) {
+            _ if self.keeps_flow && (then == otherwise || !self.is_tainted(condition)) => {
+                (Op::Select, vec![condition, then, otherwise])
+            }
             _ if then == otherwise => return then,
             (_, Some(false)) => (Op::And, vec![condition, then]),
             (Some(true), _) => (Op::Or, vec![condition, otherwise]),

@@ -24,15 +24,15 @@ impl Updates {
         let name = &outline.nest.vars[var.0].name;
         let mut tracer = Tracer::new(outline, var);
         let updates = tracer.run(&outline.nest.body).and_then(|()| tracer.updates());
-        updates.ok_or_else(|| match tracer.fold.op {
-            Some(ReductionOp::Product) if !tracer.overflow_checks.is_empty() => Obstacle::Unsupported {
-                what: format!("the product `{name}`, whose overflow is checked,"),
-                fix: "use `wrapping_mul`, or a float".into(),
-                at,
-            },
-            _ => Obstacle::CarriedScalar { name: name.clone(), at },
-        })
+        updates.ok_or_else(|| Obstacle::CarriedScalar { name: name.clone(), at })
     }
+}
+
+/// The operator of a scalar that nothing else reads. It has none if each of its updates is a restart.
+pub fn operator(outline: &Outline, var: VarId, may_restart: bool) -> Option<Option<ReductionOp>> {
+    let mut tracer = Tracer::new(outline, var);
+    (tracer.fold.may_restart, tracer.terms.keeps_flow) = (may_restart, may_restart);
+    tracer.run(&outline.nest.body).map(|()| tracer.fold.op)
 }
 
 #[derive(Clone)]
@@ -155,7 +155,9 @@ impl<'a> Tracer<'a> {
             Some(std::mem::replace(&mut self.state, before.clone()))
         };
         let (taken, skipped) = (run(true, then)?, run(false, otherwise)?);
-        for var in (0..before.values.len()).filter(|var| before.values[*var].is_some()) {
+        for VarId(var) in
+            [then, otherwise].into_iter().flat_map(assigned_in).filter(|var| before.values[var.0].is_some())
+        {
             self.state.values[var] = Some(self.terms.select(condition, taken.values[var]?, skipped.values[var]?));
         }
         if taken.own != skipped.own {

@@ -6,7 +6,7 @@ use super::footprint::footprint;
 use crate::dependence::prove_independent;
 use crate::outline::{Level, Outline};
 use crate::ranges::{Access, Atom, Findings, interpret};
-use crate::scalar::reductions;
+use crate::scalar::{packed, reductions, scans_floats};
 use crate::{Footprint, Obstacle, Plan, ReductionOp, Role, Survey};
 use acc_ir::{ArrayId, Check, Nest, SiteId, Stmt, Value, walk};
 use std::collections::{BTreeMap, BTreeSet};
@@ -34,8 +34,14 @@ pub fn survey(nest: &Nest, plan: &Plan, inputs: &[Value]) -> Result<Survey, Obst
     if extents.iter().any(|extent| extent.count == 0) {
         findings = Findings::default();
     }
+    let packings = packed(&outline, plan, &extents);
+    let is_packed = |access: &mut Access| packings.iter().any(|packing| packing.array == access.array);
+    let apart: Vec<Access> = findings.accesses.extract_if(.., is_packed).collect();
     prove_independent(nest, &band, &depths, &findings.accesses)?;
-    let false_alarms = settle_reductions(&outline, plan, &band, &mut unproven)? | has_limit(nest, &unproven);
+    findings.accesses.extend(apart);
+    let false_alarms = settle_reductions(&outline, plan, &band, &mut unproven)?
+        | has_limit(nest, &unproven)
+        | (scans_floats(nest, plan) && !unproven.is_empty());
 
     let footprints: Vec<_> = (nest.arrays.iter().enumerate())
         .map(|(id, array)| footprint(&findings, ArrayId(id), inputs[array.len.0].as_i128()))
@@ -47,7 +53,8 @@ pub fn survey(nest: &Nest, plan: &Plan, inputs: &[Value]) -> Result<Survey, Obst
     };
     restore.retain(|array| !footprints[array.0].writes.is_empty());
     let (affine, steps) = (affine_indices(&findings), steps(&findings.accesses));
-    Ok(Survey { extents, unproven, affine, steps, footprints, restore, false_alarms })
+    let filled = packings.iter().filter(|it| it.is_dense).map(|it| (it.array, it.counter)).collect();
+    Ok(Survey { filled, extents, unproven, affine, steps, footprints, restore, false_alarms })
 }
 
 /// The checks outside the innermost axis, which no kernel makes.

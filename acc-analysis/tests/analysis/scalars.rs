@@ -1,6 +1,6 @@
 use crate::build::*;
 use acc_analysis::ReductionOp::{self, *};
-use acc_analysis::{Obstacle, Role, plans, sum_checks};
+use acc_analysis::{Obstacle, Role, Scan, plans, sum_checks};
 use acc_ir::{Check, Math, Nest, Op, Ty};
 
 /// Takes the scalar, an array of its type, and the loop's variable.
@@ -18,7 +18,7 @@ fn expect(ty: Ty, expected: Option<ReductionOp>, bodies: &[Body]) {
     for (number, body) in bodies.iter().enumerate() {
         let found = match plans(&carrying(ty, true, *body)).map(|plans| plans[0].roles[0]) {
             Ok(Role::Reduction(reduction)) => Some(reduction.op),
-            Err(Obstacle::CarriedScalar { .. }) => None,
+            Err(Obstacle::CarriedScalar { .. }) | Ok(Role::Scan(_)) => None,
             other => panic!("form {number}: {other:?}"),
         };
         assert_eq!(found, expected, "form {number}");
@@ -222,7 +222,7 @@ fn a_sum_may_check_its_own_overflow() {
         ],
     );
     let product = carrying(Ty::I64, true, |s, x, i| s.set(s.checked(Op::Mul, x.at(i))));
-    assert!(matches!(plans(&product), Err(Obstacle::Unsupported { .. })));
+    assert!(plans(&product).unwrap()[0].has_scans());
 }
 
 #[test]
@@ -250,8 +250,9 @@ fn a_scalar_that_is_assigned_first_is_private_or_last() {
         x.set(i, s);
     };
     assert_eq!([role(false, always), role(true, always)], [Some(Role::Private), Some(Role::Last)]);
+    let latest = Role::Scan(Scan { op: None, restarts: true, stage: 0 });
     for body in [sometimes, skipped, in_a_loop] {
-        assert_eq!([role(false, body), role(true, body)], [Some(Role::Private), None]);
+        assert_eq!([role(false, body), role(true, body)], [Some(Role::Private), Some(latest)]);
     }
-    assert_eq!(role(false, read_first), None);
+    assert_eq!(role(false, read_first), Some(latest));
 }

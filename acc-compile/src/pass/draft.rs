@@ -3,6 +3,7 @@
 use crate::Schedule;
 use crate::build::{Arithmetic, Declarations, all};
 use crate::reduction::{Accumulator, Source, accumulators};
+use crate::scan::Scanned;
 use crate::schedule::Parameter;
 use acc_analysis::Plan;
 use acc_ir::{ArrayId, Buffer, Expr, InputId, Kernel, Label, Nest, Stmt, Ty, VarId, Variable, walk};
@@ -19,7 +20,7 @@ pub struct Draft<'a> {
     pub origins: Vec<VarId>,
     /// Likewise, where the thread's own tile starts.
     pub positions: Vec<VarId>,
-    /// Those of the variables above that a later pass will declare.
+    /// The variables that a later pass will declare.
     undeclared: Vec<VarId>,
     labels: usize,
 }
@@ -62,7 +63,8 @@ impl<'a> Draft<'a> {
             Source::Gains(_) | Source::Losses(_) => kernel.add_var(&accumulator.name, accumulator.ty),
         };
         let partials: Vec<VarId> = accumulators.iter().map(partial).collect();
-        let undeclared = [&partials[..], &origins, &positions].concat();
+        let scans: Vec<VarId> = Scanned::all(nest, plan).iter().map(|scan| scan.var).collect();
+        let undeclared = [&partials[..], &origins, &positions, &scans].concat();
         Draft { nest, plan, schedule, kernel, accumulators, partials, origins, positions, undeclared, labels }
     }
 
@@ -100,7 +102,7 @@ impl<'a> Draft<'a> {
         Label(self.labels - 1)
     }
 
-    /// The `Let` of a partial, an origin or a position.
+    /// The `Let` of a partial, an origin, a position or a scan.
     pub fn define(&mut self, var: VarId, value: Expr) -> Stmt {
         self.undeclared.retain(|other| *other != var);
         Stmt::Let(var, value)

@@ -16,6 +16,7 @@ pub use fold::fold;
 pub use point::point;
 pub use prune::prune;
 pub use reduce::reduce;
+pub use registers::Registers;
 pub use stage::stage;
 pub use sweep::sweep;
 pub use tile::tile;

@@ -20,7 +20,7 @@ pub fn point(draft: &mut Draft) {
         if matches!(role, Role::Private | Role::Last) {
             body.push(Stmt::Let(carried.var, draft.input(carried.start)));
         }
-        if *role == Role::Last {
+        if *role == Role::Last || matches!(role, Role::Scan(_)) && carried.live_after {
             publish.push(Stmt::Thread(ThreadStmt::Publish { slot, value: draft.kernel.read(carried.var) }));
         }
     }

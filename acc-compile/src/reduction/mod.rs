@@ -6,7 +6,7 @@ mod block;
 mod finish;
 mod overflow;
 
-pub use algebra::{combine, identity};
+pub use algebra::{combine, combined, identity};
 pub use block::across_block;
 pub use finish::finish;
 pub use overflow::{Movement, movements, stays_in_range};

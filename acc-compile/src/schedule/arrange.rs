@@ -31,6 +31,9 @@ pub fn arrange(nest: &Nest, plan: &Plan, survey: &Survey, target: Target) -> Lau
     let point = band::without_axes(nest, plan, &|site| survey.unproven.contains(&site) || sums.contains(&site));
     let accesses = Accesses::of(&point, &checks);
 
+    if plan.has_scans() {
+        return super::scan::arrange((nest, plan, survey), target, &accesses, checks);
+    }
     let requests = match target {
         Target::Gpu { .. } => band::requests(nest, plan),
         Target::Cores => vec![Request::default(); plan.axes.len()],
@@ -75,6 +78,7 @@ pub fn arrange(nest: &Nest, plan: &Plan, survey: &Survey, target: Target) -> Lau
         stages,
         strides,
         checks,
+        look_back: None,
     };
 
     let value = |parameter| match parameter {
@@ -118,7 +122,7 @@ fn shapes(target: Target, tiling: &Tiling, heavy: bool, counts: &[u64], requests
 }
 
 /// How early tiles must start along x to be aligned in the first array that is stored, or else the first one loaded.
-fn shift(nest: &Nest, windows: &[Placed]) -> u64 {
+pub fn shift(nest: &Nest, windows: &[Placed]) -> u64 {
     let anchor = windows.iter().find(|placed| placed.window.storing == Storing::ByRow).or(windows.first());
     anchor.map_or(0, |anchor| {
         let line = CACHE_LINE / nest.arrays[anchor.window.array.0].ty.bytes();

@@ -6,6 +6,7 @@ mod band;
 mod describe;
 mod grid;
 mod mapping;
+mod scan;
 mod shape;
 mod stage;
 mod window;
@@ -41,6 +42,8 @@ pub struct Schedule {
     pub(crate) strides: bool,
     /// The checks that the kernel makes.
     pub(crate) checks: BTreeSet<SiteId>,
+    /// Present if the plan has scans.
+    pub(crate) look_back: Option<scan::LookBack>,
 }
 
 /// How one axis is spread over threads.

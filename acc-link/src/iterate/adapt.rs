@@ -85,6 +85,9 @@ impl Linker<'_> {
             ("copied", []) => Iter::Copied(inner),
             ("cloned", []) => Iter::Cloned(inner),
             ("map", [function]) => Iter::Map(inner, function.clone()),
+            ("scan", [start, function]) => {
+                Iter::Scan(inner, start.clone().map(&mut |it| self.variable("scan(..)", it)), function.clone())
+            }
             ("filter", [test]) => Iter::Filter(inner, test.clone()),
             ("filter_map" | "flat_map", [function]) => Iter::Flatten(Box::new(Iter::Map(inner, function.clone()))),
             ("flatten", []) => Iter::Flatten(inner),
@@ -138,7 +141,7 @@ impl Linker<'_> {
     }
 
     fn strided(&mut self, at: Pos, name: &str, inner: Box<Iter>, n: Sym) -> Linking<Iter> {
-        if name != "take" && inner.any(&|part| matches!(part, Iter::Map(..))) {
+        if name != "take" && inner.any(&|part| matches!(part, Iter::Map(..) | Iter::Scan(..))) {
             // Rust still runs the closure for the items that it passes over.
             return self.refuse(at, format!("`{name}` after `map`"), "put it before the `map`");
         }

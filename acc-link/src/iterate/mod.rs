@@ -28,6 +28,7 @@ pub const ADAPTORS: &[&str] = &[
     "copied",
     "cloned",
     "map",
+    "scan",
     "filter",
     "filter_map",
     "flat_map",

@@ -39,6 +39,8 @@ pub enum Iter {
     Copied(Box<Iter>),
     Cloned(Box<Iter>),
     Map(Box<Iter>, Sym),
+    /// With the variables of its state, and its function.
+    Scan(Box<Iter>, Sym, Sym),
     /// Only `Copied`, `Cloned`, `Map` and these two themselves can follow this and `Flatten`.
     Filter(Box<Iter>, Sym),
     /// The items of each item, which is an iterator or an `Option`.
@@ -79,6 +81,7 @@ impl Iter {
                 | Iter::Flatten(inner)
                 | Iter::Strided { inner, .. }
                 | Iter::Map(inner, _)
+                | Iter::Scan(inner, ..)
                 | Iter::Keyed(inner, _)
                 | Iter::While(inner, ..)
                 | Iter::Filter(inner, _) => inner.any(test),
@@ -117,6 +120,7 @@ impl<'l> Linker<'l> {
             | Iter::Cloned(inner)
             | Iter::Flatten(inner)
             | Iter::Map(inner, _)
+            | Iter::Scan(inner, ..)
             | Iter::Keyed(inner, _)
             | Iter::While(inner, ..)
             | Iter::Filter(inner, _) => self.count(at, inner),
@@ -126,7 +130,7 @@ impl<'l> Linker<'l> {
     /// Links `body` for each item that step `k` gives.
     pub(super) fn step(&mut self, at: Pos, iter: &Iter, k: Expr, body: Body<'_, 'l, Sym>) -> Linking<Sym> {
         match iter {
-            Iter::Copied(inner) | Iter::Cloned(inner) | Iter::Map(inner, _) => {
+            Iter::Copied(inner) | Iter::Cloned(inner) | Iter::Map(inner, _) | Iter::Scan(inner, ..) => {
                 self.step(at, inner, k, &|linker, item| match linker.transformed(at, iter, item)? {
                     Sym::Never => Ok(Sym::Never),
                     item => body(linker, item),
@@ -160,10 +164,20 @@ impl<'l> Linker<'l> {
         }
     }
 
-    /// What `Map`, `Copied` or `Cloned` makes of an item.
+    /// What `Map`, `Scan`, `Copied` or `Cloned` makes of an item.
     fn transformed(&mut self, at: Pos, adaptor: &Iter, item: Sym) -> Linking<Sym> {
         match (adaptor, item) {
             (Iter::Map(_, function), item) => self.call(at, function.clone(), vec![item]),
+            (Iter::Scan(_, state, function), item) => {
+                match self.call(at, function.clone(), vec![state.clone().reference(), item])? {
+                    Sym::Optional { present, value: Some(item) }
+                        if present.as_const().is_some_and(|it| it.is_true()) =>
+                    {
+                        Ok(*item)
+                    }
+                    _ => self.refuse(at, "a `scan` that may end early", "end its closure with `Some(..)`"),
+                }
+            }
             (Iter::Cloned(_), item) => self.cloned(at, item),
             (_, Sym::Reference(target)) => Ok(*target),
             (_, other) => Ok(other),
@@ -194,7 +208,7 @@ impl<'l> Linker<'l> {
             }
             Iter::Zip(a, b) => Sym::Aggregate(self.in_order(&[a, b], |linker, side| linker.item(at, side, k.clone()))?),
             Iter::Enumerate(inner) => Sym::Aggregate(vec![k.clone().into(), self.item(at, inner, k)?]),
-            Iter::Copied(inner) | Iter::Cloned(inner) | Iter::Map(inner, _) => {
+            Iter::Copied(inner) | Iter::Cloned(inner) | Iter::Map(inner, _) | Iter::Scan(inner, ..) => {
                 let item = self.item(at, inner, k)?;
                 self.transformed(at, iter, item)?
             }

@@ -143,6 +143,9 @@ fn tile_body(
     table: &Table,
     outside: &dyn Outside,
 ) -> Option<(TokenStream, Vec<usize>)> {
+    if plan.has_scans() {
+        return None;
+    }
     let captures = &verdict.lowering.captures;
     let mut lowering = Lowering::new(Mode::Cores { split: plan.axes[0].at }, table, Some(outside));
     lowering.copied = (0..captures.len()).filter(|&number| captures[number].is_copied()).collect();

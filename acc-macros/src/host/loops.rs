@@ -165,6 +165,7 @@ impl Walker<'_> {
                 && verdict.lowering.captures.iter().any(Captured::may_be_array);
             let can_split = matches!(expr, Expr::ForLoop(_))
                 && (may_drive
+                    || plan.has_scans() && has_inner_nest(&verdict.linked.nest, &plan) && has_major_loop(expr, table)
                     || can_split(&verdict.linked.nest, &plan) && (!walks_an_array || has_major_loop(expr, table)));
             // A call may not link, and then it is the loops inside that count.
             if !can_split || verdict.lowering.calls.is_empty() {
@@ -232,6 +233,13 @@ fn can_split(nest: &Nest, plan: &Plan) -> bool {
         }
     });
     plan.axes[0].depth > 0 || stores_in_inner_loop
+}
+
+/// Whether a loop runs inside each point. Around one, a scan may be no more than the clock of a time loop.
+fn has_inner_nest(nest: &Nest, plan: &Plan) -> bool {
+    let mut loops = 0;
+    acc_ir::walk(&nest.body, &mut |stmt| loops += usize::from(matches!(stmt, acc_ir::Stmt::For(_))));
+    loops > plan.axes.len()
 }
 
 /// Whether a loop is short, or runs over a stretch that an index array gives, as the rows of a sparse matrix do.

@@ -78,12 +78,17 @@ impl Walker<'_> {
         for (carried, role) in nest.carried.iter().zip(&plan.roles) {
             let variable = &nest.vars[carried.var.0];
             self.feedback.remark(match role {
+                Role::Scan(_) => continue,
+                _ if verdict.linked.has_rewritten(&variable.name) => continue,
                 Role::Reduction(found) => {
                     format!("{} reduction into `{}`", symbol(found.op, variable.ty), variable.name)
                 }
                 Role::Private => format!("`{}` is private to each iteration", variable.name),
                 Role::Last => format!("`{}` is private to each iteration, and keeps its last value", variable.name),
             });
+        }
+        for text in verdict.linked.rewrites.iter().cloned().chain(acc_analysis::describe_scans(nest, plan)) {
+            self.feedback.remark(text);
         }
         if !plan.guards.is_empty() {
             self.feedback.remark(format!("checked at launch: {}", plan.guards.join(", ")));

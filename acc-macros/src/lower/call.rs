@@ -14,6 +14,7 @@ use syn::{Expr, ExprClosure, ExprMethodCall};
 /// Methods whose last argument is a function.
 const HIGHER_ORDER: &[&str] = &[
     "map",
+    "scan",
     "fold",
     "for_each",
     "filter",

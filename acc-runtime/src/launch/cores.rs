@@ -37,6 +37,7 @@ impl Launch<'_> {
         let axis = &self.plan.axes[0];
         let fits = self.ready.can_tile
             && self.call.source.tiled_depth == Some(axis.depth)
+&& !self.plan.has_scans()
             && !self.ready.linked.derived_loops.contains(&axis.var)
             && self.ready.linked.nest.vars[axis.var.0].ty.bits() <= usize::BITS
             // A tile's part of a sum may overflow where the whole does not, and a fault needs unwinding.

@@ -21,6 +21,7 @@ pub struct Kernels(Mutex<HashMap<(Device, usize, Schedule), Arc<Compiled>>>);
 pub struct Compiled {
     pub program: Program,
     main: Loaded,
+    wipe: Option<Loaded>,
     finish: Option<Loaded>,
 }
 
@@ -45,6 +46,9 @@ impl Launch<'_> {
         self.call.tell(|| {
             let lines = shape.schedule.describe(nest, self.plan).into_iter();
             let lines: String = lines.map(|(at, text)| format!("\n{:>4}           {text}", at.line)).collect();
+            let remarks =
+                self.ready.linked.rewrites.iter().cloned().chain(acc_analysis::describe_scans(nest, self.plan));
+            let lines = remarks.fold(lines, |lines, text| format!("{lines}\n               {text}"));
             format!("runs as a kernel on {} ({}){lines}", opened.kind, opened.device.description())
         });
         // The lock is held while compiling, so that threads which call one region compile it once.
@@ -53,7 +57,8 @@ impl Launch<'_> {
             let program = acc_compile::generate(nest, self.plan, &shape.schedule);
             let main = self.load(opened, &program.main)?;
             let finish = program.finish.as_ref().map(|kernel| self.load(opened, kernel)).transpose()?;
-            kernels.insert(key.clone(), Arc::new(Compiled { program, main, finish }));
+            let wipe = program.wipe.as_ref().map(|kernel| self.load(opened, kernel)).transpose()?;
+            kernels.insert(key.clone(), Arc::new(Compiled { program, main, wipe, finish }));
         }
         Ok(cell.get_or_init(|| Variant { shape, compiled: kernels[&key].clone() }))
     }
@@ -81,6 +86,21 @@ impl Launch<'_> {
         let (Variant { shape, compiled }, location) = (variant, &self.call.source.location);
         let inputs: SmallVec<[Value; 32]> = self.arguments.inputs.iter().chain(&shape.extra_inputs).copied().collect();
         let (device, queue) = (lease.opened.kind, lease.queue());
+        let (buffers_of_parts, board) = buffers[self.arguments.arrays.len()..]
+            .split_at(shape.scratch_bytes.len() - usize::from(compiled.wipe.is_some()));
+        if let Some((wipe, kernel)) = compiled.wipe.as_ref().zip(compiled.program.wipe.as_ref()) {
+            let words = shape.scratch_bytes[buffers_of_parts.len()] / size_of::<u64>();
+            report::launch(location, device, || "prepares the scan".into());
+            // SAFETY: the buffer has this many words, and each thread stores to its own.
+            unsafe {
+                queue.launch(
+                    wipe,
+                    [words.div_ceil(kernel.block[0] as usize) as u32, 1, 1],
+                    board,
+                    &[Value::usize(words)],
+                )?
+            };
+        }
         report::launch(location, device, || format!("grid {:?}, block {:?}", shape.grid, compiled.program.main.block));
         // SAFETY: the survey has shown for these inputs that the points are independent, and that each access is in
         // range or keeps its check. The arguments are in the order that `generate` documents.
@@ -89,7 +109,7 @@ impl Launch<'_> {
             let blocks = Value::int(Ty::U32, shape.grid.iter().map(|&count| i128::from(count)).product());
             report::launch(location, device, || "combines the reduction".into());
             // SAFETY: the main kernel has filled one element of each scratch buffer for each of its blocks.
-            unsafe { queue.launch(finish, [1; 3], &buffers[self.arguments.arrays.len()..], &[blocks])? };
+            unsafe { queue.launch(finish, [1; 3], buffers_of_parts, &[blocks])? };
         }
         let program = &compiled.program;
         let faulted = (program.can_fault || program.publishes() || settings().time) && queue.wait()?;

@@ -4,6 +4,7 @@ mod collection;
 mod compare;
 mod cores;
 mod cost;
+mod filled;
 mod kernels;
 mod offload;
 mod small;
@@ -281,6 +282,11 @@ impl Launch<'_> {
         let (call, location) = (self.call, &self.call.source.location);
         if self.points() == 0.0 {
             report::parallel(location, None, None);
+            // An outer loop may still move an induction variable.
+            if self.ready.linked.nest.body.iter().any(|stmt| matches!(stmt, acc_ir::Stmt::Assign(..))) {
+                call.bring_home(self.ready, self.arguments);
+                return Next::Plain;
+            }
             return Next::Done;
         }
         if call.source.can_split && self.is_too_coarse() {

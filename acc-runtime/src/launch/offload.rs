@@ -1,5 +1,6 @@
 //! A launch on a device with memory of its own.
 
+use super::filled::{self, Filled};
 use super::{Launch, Outcome};
 use crate::backends::Lease;
 use crate::residency::{Binding, Held, Resident, Settle};
@@ -31,13 +32,21 @@ impl Launch<'_> {
         let Held::Device(resident) = self.held_on(&mut held, device, false)? else {
             unreachable!("the device has memory")
         };
-        let (bindings, replicas) = (self.bindings(), self.arguments.replicas().collect::<SmallVec<_>>());
+        let filled = self.filled(resident);
+        let (mut bindings, replicas) = (self.bindings(), self.arguments.replicas().collect::<SmallVec<_>>());
+        filled::apply(&filled, &mut bindings);
         // A mirror's buffer belongs to its own queue.
         let may_swap = replicas.is_empty();
-        resident.with_replicas(replicas, &bindings, |resident| self.launch_on(resident, &bindings, may_swap))
+        resident.with_replicas(replicas, &bindings, |resident| self.launch_on(resident, &bindings, &filled, may_swap))
     }
 
-    fn launch_on(&self, resident: &mut Resident, bindings: &[Binding], may_swap: bool) -> Result<Outcome> {
+    fn launch_on(
+        &self,
+        resident: &mut Resident,
+        bindings: &[Binding],
+        filled: &[Filled],
+        may_swap: bool,
+    ) -> Result<Outcome> {
         let ids = resident.admit(bindings)?;
         // The uploads may have brought variants that the nest has not been tried on.
         if self.ready.has_enums && !self.ready.trial.holds(&self.ready.linked, &self.arguments.inputs) {
@@ -58,7 +67,13 @@ impl Launch<'_> {
             let Outcome::Finished(values) = self.execute(variant, &mut resident.lease, &buffers)? else {
                 return self.undo(resident, &ids, bindings, &saved);
             };
-            resident.commit(&ids, bindings);
+            if filled.is_empty() {
+                resident.commit(&ids, bindings);
+            } else {
+                let (written, mut bindings) = (self.as_written(filled, &values), self.bindings());
+                filled::apply(&written, &mut bindings);
+                resident.commit(&ids, &bindings);
+            }
             Ok(Outcome::Finished(values))
         });
         saved.into_iter().for_each(|(_, copy)| resident.lease.free(copy));

@@ -1,0 +1,101 @@
+//! The schedule of a nest with scans. Its points are numbered in source order, and each block takes one stretch of them.
+
+use super::accesses::Accesses;
+use super::arrange::shift;
+use super::band::{self, Request};
+use super::shape::Tiling;
+use super::window::{self, Placed};
+use super::{Dimension, Launch, Parameter, Schedule, Target};
+use crate::reduction::accumulators;
+use crate::scan::Board;
+use acc_analysis::{Plan, Survey};
+use acc_ir::{Kernel, Nest, SiteId, Ty, Value};
+use std::collections::BTreeSet;
+
+const THREADS: u32 = 256;
+
+/// A block waits once for those before it, however many rounds it takes. Each round costs registers.
+const MOST_ROUNDS: u32 = 8;
+const MOST_POINTS: u32 = 32;
+const REGISTERS: usize = 64;
+const INSTRUCTIONS: u32 = 512;
+
+/// How the blocks of a scan learn what those before them have added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LookBack {
+    /// The levels of the [`Board`].
+    pub levels: u32,
+    /// Blocks may start in any order, so each draws its number from a counter. It then waits only for running ones.
+    pub takes_tickets: bool,
+}
+
+pub fn arrange(
+    (nest, plan, survey): (&Nest, &Plan, &Survey),
+    target: Target,
+    accesses: &Accesses,
+    checks: BTreeSet<SiteId>,
+) -> Launch {
+    let order: Vec<usize> = (0..plan.axes.len()).rev().collect();
+    let counts: Vec<u64> = order.iter().map(|&axis| survey.extents[axis].count).collect();
+    let points = counts.iter().fold(1u64, |points, &count| points.saturating_mul(count));
+
+    let tiled = target != Target::Cores && !accesses.has_loops && order.len() == 1;
+    let mut windows = if tiled { window::find(accesses, survey, &order) } else { vec![] };
+    let lanes = Tiling { nest, windows: &windows, point_size: accesses.size }.lanes(Request::default()).unwrap_or(1);
+    if lanes == 1 {
+        windows.clear();
+    }
+    let shift = shift(nest, &windows);
+    windows.iter_mut().for_each(|placed| placed.align(shift, lanes));
+
+    let tune = |name: &str, usual: u32| std::env::var(name).map_or(usual, |it| it.parse().unwrap());
+    let asked = band::requests(nest, plan)[order[0]].threads.filter(|_| target != Target::Cores);
+    let threads = match asked {
+        Some(threads) => threads.next_multiple_of(Kernel::WARP),
+        None if accesses.has_loops && points < 16384 => Kernel::WARP,
+        None => tune("T_THREADS", THREADS),
+    };
+    let rounds = if accesses.has_loops { 1 } else { tune("T_ROUNDS", rounds(nest, &windows, lanes, accesses.size)) };
+    let dimension = |(d, &axis): (usize, &usize)| match d {
+        0 => Dimension { axis, threads, span: lanes, repeats: rounds },
+        _ => Dimension { axis, threads: 1, span: 1, repeats: 1 },
+    };
+    let blocks = points.saturating_add(shift).div_ceil((threads * lanes * rounds).into());
+    let blocks = u32::try_from(blocks).unwrap_or(u32::MAX);
+    let look_back = LookBack { levels: Board::levels(blocks), takes_tickets: target == Target::Cores };
+    let schedule = Schedule {
+        dimensions: order.iter().enumerate().map(dimension).collect(),
+        windows: windows.iter().map(|placed| placed.window.clone()).collect(),
+        stages: vec![],
+        strides: false,
+        checks,
+        look_back: Some(look_back),
+    };
+
+    let value = |parameter| match parameter {
+        Parameter::Lo(d) => Value::int(nest.vars[plan.axes[order[d]].var.0].ty, survey.extents[order[d]].lo),
+        Parameter::Count(d) => Value::int(Ty::U64, counts[d].into()),
+        Parameter::Shift => Value::int(Ty::U64, shift.into()),
+        Parameter::Base(window) => Value::int(Ty::USIZE, windows[window].base),
+        Parameter::Blocks(_) | Parameter::Step { .. } => unreachable!("the grid and the windows have one dimension"),
+    };
+    let partials = accumulators(nest, plan).into_iter().map(|it| it.ty.bytes() * blocks as usize);
+    Launch {
+        grid: [blocks, 1, 1],
+        extra_inputs: schedule.parameters().into_iter().map(value).collect(),
+        scratch_bytes: partials.chain([Board::bytes(nest, plan, look_back.levels, blocks)]).collect(),
+        schedule,
+    }
+}
+
+fn rounds(nest: &Nest, windows: &[Placed], lanes: u32, point_size: u32) -> u32 {
+    let words = |placed: &Placed| {
+        placed.window.cells(lanes, 1).len() * nest.arrays[placed.window.array.0].ty.bytes().div_ceil(4)
+    };
+    let registers: usize = windows.iter().filter(|placed| placed.window.loaded).map(words).sum();
+    let fits = |&rounds: &u32| {
+        let points = rounds * lanes;
+        points <= MOST_POINTS && points * point_size <= INSTRUCTIONS && rounds as usize * registers <= REGISTERS
+    };
+    (1..=MOST_ROUNDS).rev().find(fits).unwrap_or(1)
+}
