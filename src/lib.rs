@@ -2,6 +2,7 @@
 //! [tutorial]: manual::tutorial
 //! [directives]: manual::directives
 //! [offloading]: manual::offloading
+//! [rewrites]: manual::rewrites
 //! [settings]: manual::settings
 //! [performance]: manual
 //! [architecture]: manual
@@ -32,9 +33,13 @@ pub mod manual {
     pub mod directives {}
 
     /// [routines]: directives#routine
+    /// [scan]: rewrites#scans
     ///
     #[doc = include_str!("../docs/offloading.md")]
     pub mod offloading {}
+
+    #[doc = include_str!("../docs/rewrites.md")]
+    pub mod rewrites {}
 
     /// [the contract]: directives#the-contract
     ///

@@ -48,14 +48,13 @@ pub fn arrange(
     let shift = shift(nest, &windows);
     windows.iter_mut().for_each(|placed| placed.align(shift, lanes));
 
-    let tune = |name: &str, usual: u32| std::env::var(name).map_or(usual, |it| it.parse().unwrap());
     let asked = band::requests(nest, plan)[order[0]].threads.filter(|_| target != Target::Cores);
     let threads = match asked {
         Some(threads) => threads.next_multiple_of(Kernel::WARP),
         None if accesses.has_loops && points < 16384 => Kernel::WARP,
-        None => tune("T_THREADS", THREADS),
+        None => THREADS,
     };
-    let rounds = if accesses.has_loops { 1 } else { tune("T_ROUNDS", rounds(nest, &windows, lanes, accesses.size)) };
+    let rounds = if accesses.has_loops { 1 } else { rounds(nest, &windows, lanes, accesses.size) };
     let dimension = |(d, &axis): (usize, &usize)| match d {
         0 => Dimension { axis, threads, span: lanes, repeats: rounds },
         _ => Dimension { axis, threads: 1, span: 1, repeats: 1 },
