@@ -31,12 +31,8 @@ impl Cost {
 
     fn add(&mut self, body: &[Stmt], symbols: &mut Symbols) {
         for stmt in body {
-            // Most checks are settled before the launch, and cost a parallel loop nothing.
-            if !matches!(stmt, Stmt::Check { .. }) {
-                stmt.exprs().into_iter().for_each(|expr| expr.walk(&mut |node| self.straight += weight(node)));
-            }
+            self.straight += operations(stmt);
             match stmt {
-                Stmt::Store { .. } => self.straight += 1.0,
                 Stmt::For(counted) => {
                     let trips = symbols.trips(counted);
                     self.add_loop(Formula::bound(&trips, true, symbols), &counted.body, symbols);
@@ -52,6 +48,16 @@ impl Cost {
         cost.add(body, symbols);
         self.loops.push((trips.unwrap_or(Formula { constant: UNKNOWN_TRIPS, terms: vec![] }), cost));
     }
+}
+
+/// The work of a statement, without that of the statements inside it.
+pub fn operations(stmt: &Stmt) -> f64 {
+    let mut sum = f64::from(matches!(stmt, Stmt::Store { .. }));
+    // Most checks are settled before the launch, and cost a parallel loop nothing.
+    if !matches!(stmt, Stmt::Check { .. }) {
+        stmt.exprs().into_iter().for_each(|expr| expr.walk(&mut |node| sum += weight(node)));
+    }
+    sum
 }
 
 fn weight(node: &Expr) -> f64 {

@@ -15,11 +15,12 @@ mod scalar;
 mod survey;
 mod symbolic;
 
-pub use cost::Cost;
+pub use cost::{Cost, operations};
 pub use dependence::{FixedCell, Independent, Iterations, Order, Scratch, Sites, Skew};
 pub use obstacle::Obstacle;
 pub use plan::{Axis, Plan, Reduction, ReductionOp, Role, Scan};
 pub use planner::plans;
 pub use region::Cells;
-pub use scalar::{describe_scans, scan_slice, sum_checks};
+pub use scalar::{describe_scans, is_exposed, scan_slice, sum_checks};
 pub use survey::{Extent, Footprint, Survey, survey, survey_inputs};
+pub use survey::{known_inputs, plan_in_order, plan_of_outermost, sketch, survey_in_order};

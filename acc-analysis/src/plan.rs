@@ -6,7 +6,7 @@ use acc_ir::{ArrayId, Pos, Ty, VarId};
 /// The *band* of a nest is its outermost loop and the loops perfectly nested in it. A loop is perfectly nested if
 /// it is the last statement of its parent's body, after nothing but checks and `Let`s of variables that are never
 /// assigned, none of which loads from an array that the nest writes.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     /// The loops of the band whose iterations go to different threads, outermost first. Never empty. Their bounds
     /// depend only on inputs. A *point* is one value of each axis, and runs the rest of the nest in source order.

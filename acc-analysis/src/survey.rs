@@ -3,10 +3,12 @@
 mod concrete;
 mod flow;
 mod footprint;
+mod pieces;
 mod surveyor;
 
 pub use flow::survey_inputs;
 pub(crate) use footprint::lattice;
+pub use pieces::{known_inputs, plan_in_order, plan_of_outermost, sketch, survey_in_order};
 pub use surveyor::survey;
 
 use crate::Cells;
@@ -14,7 +16,7 @@ use acc_ir::{ArrayId, SiteId};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The proof that a plan's points are independent for these inputs, and all that a launch needs to know.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Survey {
     /// One for each axis of the plan.
     pub extents: Vec<Extent>,

@@ -74,6 +74,11 @@ pub fn reductions(outline: &Outline, plan: &Plan) -> impl Iterator<Item = Result
     })
 }
 
+/// Whether some path through the statements reads the variable before it assigns it.
+pub fn is_exposed(var: VarId, body: &[Stmt]) -> bool {
+    Assignment::of(var, body).is_exposed
+}
+
 /// The position of the innermost loop around the first assignment, which has none of its own.
 fn first_update(body: &[Stmt], var: VarId, around: Pos) -> Option<Pos> {
     body.iter().find_map(|stmt| match stmt {

@@ -39,7 +39,8 @@ pub fn survey(nest: &Nest, plan: &Plan, inputs: &[Value]) -> Result<Survey, Obst
     let apart: Vec<Access> = findings.accesses.extract_if(.., is_packed).collect();
     prove_independent(nest, &band, &depths, &findings.accesses)?;
     findings.accesses.extend(apart);
-    let false_alarms = settle_reductions(&outline, plan, &band, &mut unproven)?
+    let keeps_order = plan.axes.iter().enumerate().all(|(k, axis)| axis.depth == k && !band[k].counted.reverse);
+    let false_alarms = settle_reductions(&outline, plan, keeps_order, &mut unproven)?
         | has_limit(nest, &unproven)
         | (scans_floats(nest, plan) && !unproven.is_empty());
 
@@ -67,10 +68,10 @@ fn omitted_checks(band: &[Level], axes: &[usize]) -> impl Iterator<Item = SiteId
 }
 
 /// Deals with the checks that depend on a partial result, and tells whether they can raise a false alarm.
-fn settle_reductions(
+pub(super) fn settle_reductions(
     outline: &Outline,
     plan: &Plan,
-    band: &[Level],
+    keeps_order: bool,
     unproven: &mut BTreeSet<SiteId>,
 ) -> Result<bool, Obstacle> {
     let nest = outline.nest;
@@ -80,7 +81,7 @@ fn settle_reductions(
     if unproven.is_empty() && !sums_integers {
         return Ok(false);
     }
-    let keeps_order = plan.axes.iter().enumerate().all(|(k, axis)| axis.depth == k && !band[k].counted.reverse);
+
     let mut false_alarms = false;
     for reduction in reductions(outline, plan) {
         let (index, updates) = reduction?;
@@ -106,7 +107,7 @@ fn has_limit(nest: &Nest, unproven: &BTreeSet<SiteId>) -> bool {
 }
 
 /// The arrays that a replay would read, or might not write all over again.
-fn unsettled_arrays(accesses: &[Access], footprints: &[Footprint]) -> Vec<ArrayId> {
+pub(super) fn unsettled_arrays(accesses: &[Access], footprints: &[Footprint]) -> Vec<ArrayId> {
     let is_read = |array: ArrayId| accesses.iter().any(|access| access.array == array && !access.writes);
     (0..footprints.len())
         .map(ArrayId)
@@ -114,14 +115,14 @@ fn unsettled_arrays(accesses: &[Access], footprints: &[Footprint]) -> Vec<ArrayI
         .collect()
 }
 
-fn affine_indices(findings: &Findings) -> BTreeMap<SiteId, (i128, Vec<i128>)> {
+pub(super) fn affine_indices(findings: &Findings) -> BTreeMap<SiteId, (i128, Vec<i128>)> {
     by_site(&findings.accesses, |access| {
         let has_only_axes = access.index.terms.iter().all(|(atom, ..)| atom.0 < access.axes.len());
         (has_only_axes && !findings.has_wrapped).then(|| (access.index.constant, axis_steps(access)))
     })
 }
 
-fn steps(accesses: &[Access]) -> BTreeMap<SiteId, Vec<i128>> {
+pub(super) fn steps(accesses: &[Access]) -> BTreeMap<SiteId, Vec<i128>> {
     by_site(accesses, |access| {
         access.index.terms.iter().all(|(.., range)| range.count() <= 1 << 62).then(|| axis_steps(access))
     })

@@ -6,7 +6,7 @@ use super::shape::{self, Tiling, Work};
 use super::window::{self, Placed, Storing};
 use super::{Dimension, Parameter, Schedule, Target, grid, mapping, stage};
 use crate::reduction::{accumulators, movements};
-use acc_analysis::{Plan, ReductionOp, Role, Survey};
+use acc_analysis::{Extent, Plan, ReductionOp, Role, Survey};
 use acc_ir::{Nest, SiteId, Ty, Value};
 use std::collections::BTreeSet;
 
@@ -22,6 +22,24 @@ pub struct Launch {
     pub extra_inputs: Vec<Value>,
     /// The sizes of the buffers that follow the nest's arrays. They need no contents.
     pub scratch_bytes: Vec<usize>,
+}
+
+impl Launch {
+    /// The grid and the extra inputs for other extents, with no larger counts. The survey had no affine indices, so
+    /// blocks stride over whatever domain they get.
+    pub fn moved(&self, extents: &[Extent]) -> ([u32; 3], impl Iterator<Item = Value>) {
+        let (dimensions, mut grid) = (&self.schedule.dimensions, self.grid);
+        for (blocks, dimension) in grid.iter_mut().zip(dimensions) {
+            let wanted = extents[dimension.axis].count.div_ceil(dimension.width() * u64::from(dimension.repeats));
+            *blocks = wanted.min((*blocks).into()) as u32;
+        }
+        let value = |(parameter, &usual): (Parameter, &Value)| match parameter {
+            Parameter::Lo(d) => Value::int(usual.ty(), extents[dimensions[d].axis].lo),
+            Parameter::Count(d) => Value::int(usual.ty(), extents[dimensions[d].axis].count.into()),
+            _ => usual,
+        };
+        (grid, self.schedule.parameters().into_iter().zip(&self.extra_inputs).map(value))
+    }
 }
 
 /// Decides how to run a survey's points, of which there is at least one.

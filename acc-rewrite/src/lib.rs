@@ -1,0 +1,48 @@
+//! Turns a nest that is not parallel as written into a [`Recipe`]: a small program for the host, which launches nests
+//! that are. `README.md` in this crate's folder has the design.
+
+mod band;
+mod distribute;
+mod estimate;
+mod finish;
+mod normalise;
+mod note;
+mod privatise;
+mod promote;
+mod recipe;
+mod search;
+mod split;
+mod spread;
+mod syntax;
+mod wavefront;
+mod workspace;
+
+pub use estimate::Estimate;
+pub use note::Rewrite;
+pub use recipe::{Launcher, Piece, Recipe, Step};
+
+use acc_analysis::{Obstacle, known_inputs, survey_in_order};
+use acc_ir::{Nest, Value};
+
+/// A recipe whose main work is parallel, if one can be found. Like a survey, it depends only on the
+/// [`survey_inputs`](acc_analysis::survey_inputs).
+///
+/// # Errors
+/// If the plain loop would panic.
+pub fn rewrite(nest: &Nest, inputs: &[Value]) -> Result<Option<Recipe>, Obstacle> {
+    Ok(rewrite_with(nest, inputs, survey_in_order(nest, inputs, true)?))
+}
+
+/// As [`rewrite`], for made-up inputs. The recipe only serves to tell the user what to expect.
+pub fn foresee(nest: &Nest, inputs: &[Value]) -> Option<Recipe> {
+    let mut survey = survey_in_order(nest, inputs, false).ok()?;
+    survey.unproven.clear();
+    rewrite_with(nest, inputs, survey)
+}
+
+fn rewrite_with(nest: &Nest, inputs: &[Value], survey: acc_analysis::Survey) -> Option<Recipe> {
+    let mut workspace = workspace::Workspace::new(nest, inputs, known_inputs(nest, inputs));
+    let body = normalise::normalise(&mut workspace, nest, &survey.unproven);
+    let draft = search::Search::new(&mut workspace).list(&body)?;
+    finish::finish(workspace, nest, Some(draft).filter(|draft| draft.costs.is_parallel())?, survey)
+}
