@@ -57,6 +57,12 @@ pub enum Obstacle {
 }
 
 impl Obstacle {
+    /// Whether another order of the same statements might get round it.
+    pub fn may_yield_to_rewrites(&self) -> bool {
+        use Obstacle::*;
+        matches!(self, Carried { .. } | MayOverlap { .. } | CarriedScalar { .. } | VaryingBounds { .. })
+    }
+
     pub fn at(&self) -> Pos {
         match self {
             Obstacle::Carried { other: site, .. }

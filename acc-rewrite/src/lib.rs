@@ -17,7 +17,7 @@ mod syntax;
 mod wavefront;
 mod workspace;
 
-pub use estimate::Estimate;
+pub use estimate::{Estimate, THREADS};
 pub use note::Rewrite;
 pub use recipe::{Launcher, Piece, Recipe, Step};
 
@@ -30,18 +30,23 @@ use acc_ir::{Nest, Value};
 /// # Errors
 /// If the plain loop would panic.
 pub fn rewrite(nest: &Nest, inputs: &[Value]) -> Result<Option<Recipe>, Obstacle> {
-    Ok(rewrite_with(nest, inputs, survey_in_order(nest, inputs, true)?))
+    Ok(rewrite_with(nest, inputs, survey_in_order(nest, inputs, true)?, workspace::LARGEST_TEMPORARY))
 }
 
 /// As [`rewrite`], for made-up inputs. The recipe only serves to tell the user what to expect.
 pub fn foresee(nest: &Nest, inputs: &[Value]) -> Option<Recipe> {
     let mut survey = survey_in_order(nest, inputs, false).ok()?;
     survey.unproven.clear();
-    rewrite_with(nest, inputs, survey)
+    rewrite_with(nest, inputs, survey, isize::MAX as u128)
 }
 
-fn rewrite_with(nest: &Nest, inputs: &[Value], survey: acc_analysis::Survey) -> Option<Recipe> {
-    let mut workspace = workspace::Workspace::new(nest, inputs, known_inputs(nest, inputs));
+fn rewrite_with(
+    nest: &Nest,
+    inputs: &[Value],
+    survey: acc_analysis::Survey,
+    largest_temporary: u128,
+) -> Option<Recipe> {
+    let mut workspace = workspace::Workspace::new(nest, inputs, known_inputs(nest, inputs), largest_temporary);
     let body = normalise::normalise(&mut workspace, nest, &survey.unproven);
     let draft = search::Search::new(&mut workspace).list(&body)?;
     finish::finish(workspace, nest, Some(draft).filter(|draft| draft.costs.is_parallel())?, survey)

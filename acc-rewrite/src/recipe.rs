@@ -63,6 +63,11 @@ pub trait Launcher {
 }
 
 impl Recipe {
+    /// Whether a GPU runs it clearly faster than one launch of the whole nest on this many points.
+    pub fn beats(&self, points: f64) -> bool {
+        self.estimate.seconds() < 0.7 * Estimate::of(self.estimate.work, points, false).seconds()
+    }
+
     /// Gives the nest's carried scalars, or nothing if a check has failed.
     pub fn follow<L: Launcher>(&self, inputs: &[Value], launcher: &mut L) -> Result<Option<Vec<Value>>, L::Error> {
         let mut values = [inputs, &self.values].concat();

@@ -6,7 +6,7 @@ use acc_ir::{Array, ArrayId, Carried, Expr, ExprKind, InputId, Nest, SiteId, Stm
 use std::collections::BTreeMap;
 
 /// The largest temporary array, in bytes.
-const LARGEST_TEMPORARY: u128 = 1 << 30;
+pub const LARGEST_TEMPORARY: u128 = 1 << 30;
 
 pub struct Workspace {
     /// It has no statements, and carries nothing.
@@ -19,10 +19,11 @@ pub struct Workspace {
     /// The input in which the host keeps each of its variables.
     slots: BTreeMap<VarId, InputId>,
     first_temporary: ArrayId,
+    largest_temporary: u128,
 }
 
 impl Workspace {
-    pub fn new(nest: &Nest, inputs: &[Value], known: Vec<Option<Value>>) -> Workspace {
+    pub fn new(nest: &Nest, inputs: &[Value], known: Vec<Option<Value>>, largest_temporary: u128) -> Workspace {
         let tables = Nest { body: vec![], carried: vec![], ..nest.clone() };
         let mut mutable = assigned(&nest.body);
         mutable.extend(nest.carried.iter().map(|carried| carried.var));
@@ -33,6 +34,7 @@ impl Workspace {
             mutable,
             slots: BTreeMap::new(),
             first_temporary: ArrayId(nest.arrays.len()),
+            largest_temporary,
         }
     }
 
@@ -70,7 +72,7 @@ impl Workspace {
     }
 
     pub fn temporary(&mut self, name: String, ty: Ty, len: u128) -> Option<ArrayId> {
-        (len.checked_mul(ty.bytes() as u128)? <= LARGEST_TEMPORARY).then_some(())?;
+        (len.checked_mul(ty.bytes() as u128)? <= self.largest_temporary).then_some(())?;
         let len = self.add_input(format!("{name}.len()"), Value::usize(len as usize), true);
         self.tables.arrays.push(Array { name, ty, len });
         Some(ArrayId(self.tables.arrays.len() - 1))

@@ -3,7 +3,7 @@
 use crate::backends::KINDS;
 use crate::capture::Capture;
 use crate::census::{self, Trial};
-use crate::launch::{Kernels, Next, Small, Variant};
+use crate::launch::{Kernels, Next, Rewrite, Rewrites, Small, Variant};
 use crate::lock;
 use crate::residency::Path;
 use acc_analysis::{Cost, Obstacle, Plan, Survey};
@@ -61,6 +61,8 @@ pub struct Source {
     pub overflow_checks: bool,
     /// The expansion can run the loops inside the outermost one as nests of their own.
     pub can_split: bool,
+    /// None of those then runs as written.
+    pub splits_whole: bool,
     /// It may be a time loop, and what it calls may be regions.
     pub may_drive: bool,
     /// The loop that the body for the cores shares out.
@@ -106,6 +108,7 @@ pub struct Ready {
     /// For each array, the path by which host code knows it.
     pub owners: Vec<OnceLock<Path>>,
     pub kernels: Kernels,
+    pub rewrites: Rewrites,
     /// For each capture, itself, or the assigned struct of which it is a field and through which it may be written.
     pub holders: Vec<usize>,
     /// A carried scalar is a field of a capture.
@@ -123,6 +126,7 @@ pub struct Prepared {
     /// The first plan that holds for them.
     pub outcome: Result<(usize, Survey), Obstacle>,
     pub variants: [OnceLock<Variant>; KINDS],
+    pub rewrite: Rewrite,
 }
 
 impl Nest {
@@ -201,6 +205,7 @@ impl Ready {
             small: None,
             owners: linked.arrays.iter().map(|_| OnceLock::new()).collect(),
             kernels: Kernels::default(),
+            rewrites: Rewrites::default(),
             holders: (0..captures.len()).map(|capture| holder(&function, &types, captures, capture)).collect(),
             has_assigned_fields: nest
                 .carried
@@ -240,7 +245,7 @@ impl Ready {
         if let Some(obstacle) = ready.limit_exceeded(&function, source, &exclusive) {
             ready.plans = Err(obstacle);
         }
-        if ready.plans.is_ok() && source.collection.is_none() {
+        if ready.plans.as_ref().err().is_none_or(Obstacle::may_yield_to_rewrites) && source.collection.is_none() {
             ready.small = Small::of(&ready.linked, &ready.types, &ready.cost);
         }
         Ok(ready)
@@ -343,16 +348,25 @@ impl Ready {
         sequence
     }
 
-    pub fn prepare(&self, plans: &[Plan], inputs: &[Value]) -> Arc<Prepared> {
+    pub fn prepare(&self, inputs: &[Value]) -> Arc<Prepared> {
         let sizes = || self.sizes.iter().map(|input| inputs[input.0]);
         if let Some(known) = lock(&self.recent).iter().rfind(|known| known.sizes.iter().copied().eq(sizes())) {
             return known.clone();
         }
-        let mut surveys =
-            plans.iter().enumerate().map(|(k, plan)| Ok((k, acc_analysis::survey(&self.linked.nest, plan, inputs)?)));
-        let preferred = surveys.next().expect("there is at least one plan");
-        let outcome = preferred.or_else(|obstacle| surveys.find(Result::is_ok).unwrap_or(Err(obstacle)));
-        let prepared = Arc::new(Prepared { sizes: sizes().collect(), outcome, variants: Default::default() });
+        let outcome = self.plans.as_ref().map_err(Obstacle::clone).and_then(|plans| {
+            let mut surveys = plans
+                .iter()
+                .enumerate()
+                .map(|(k, plan)| Ok((k, acc_analysis::survey(&self.linked.nest, plan, inputs)?)));
+            let preferred = surveys.next().expect("there is at least one plan");
+            preferred.or_else(|obstacle| surveys.find(Result::is_ok).unwrap_or(Err(obstacle)))
+        });
+        let prepared = Arc::new(Prepared {
+            sizes: sizes().collect(),
+            outcome,
+            variants: Default::default(),
+            rewrite: Rewrite::default(),
+        });
         let mut recent = lock(&self.recent);
         if recent.len() == REMEMBERED {
             recent.remove(0);

@@ -41,6 +41,7 @@ mod reasons;
 mod records;
 mod reductions;
 mod references;
+mod rewrites;
 mod rows;
 mod scans;
 mod searches;

@@ -39,8 +39,10 @@ pub fn survey_in_order(nest: &Nest, inputs: &[Value], foresees_panics: bool) -> 
 pub fn plan_of_outermost(nest: &Nest, count: usize) -> Result<Plan, Obstacle> {
     let (outline, depths) = (Outline::of(nest), Vec::from_iter(0..count));
     let band = outline.band()?;
-    let role = |carried| match Scalar::of(&outline, carried).role(&band, &depths)? {
+    // The points may have been reordered, and only these roles do not care.
+    let role = |carried: &acc_ir::Carried| match Scalar::of(&outline, carried).role(&band, &depths)? {
         role @ (Role::Reduction(_) | Role::Private | Role::Last) => Ok(role),
+        _ => Err(Obstacle::CarriedScalar { name: nest.vars[carried.var.0].name.clone(), at: nest.at }),
     };
     let roles = nest.carried.iter().map(role).collect::<Result<_, Obstacle>>()?;
     Ok(Plan { axes: axes(&band[..count]), roles, ..Plan::default() })
@@ -79,4 +81,18 @@ pub fn sketch(
     let affine = known.map(|known| affine_indices(&run(known, 0))).unwrap_or_default();
     let steps = steps(&run(&known_inputs(nest, typical), 1).accesses);
     Ok(Survey { extents: extents.to_vec(), unproven, affine, steps, ..Survey::default() })
+}
+
+impl Plan {
+    /// Whether a point stores in a loop of its own, which a rewrite might spread over threads too.
+    pub fn leaves_stores_in_order(&self, nest: &Nest) -> bool {
+        let mut found = false;
+        walk(&nest.body, &mut |stmt| match stmt {
+            Stmt::For(inner) if self.axes.iter().all(|axis| axis.var != inner.var) => {
+                found |= acc_ir::stores(&inner.body, |_| true)
+            }
+            _ => {}
+        });
+        found
+    }
 }

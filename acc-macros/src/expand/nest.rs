@@ -18,6 +18,7 @@ pub struct Offload {
     pub fast: bool,
     pub strict: bool,
     pub can_split: bool,
+    pub splits_whole: bool,
     pub may_drive: bool,
     /// For each capture that may be an array: its number in the function, and whether it is a whole variable.
     pub places: Vec<Option<(usize, bool)>>,
@@ -47,7 +48,7 @@ impl Offload {
         table: &Table,
         outside: &dyn Outside,
     ) -> TokenStream {
-        let Offload { fast, strict, can_split, may_drive, .. } = self;
+        let Offload { fast, strict, can_split, splits_whole, may_drive, .. } = self;
         let Verdict { lowering, function, .. } = verdict;
         let (frame, choice, unlinted) = (frame(), hidden("choice", 0), unlinted());
         let (slots, facts, text) = (
@@ -79,7 +80,7 @@ impl Offload {
         };
         let collection =
             lowering.captures.iter().position(is_collection).map_or(quote!(None), |number| quote!(Some(#number)));
-        let (depth, positions) = (plan.axes[0].depth, &lowering.positions);
+        let (depth, positions) = (plan.axes.first().map(|axis| axis.depth), &lowering.positions);
         let (tiles, tiled) = match tile_body {
             Some(body) => {
                 (quote!(::core::option::Option::Some(&::acc::__private::clones(#body))), quote!(Some(#depth)))
@@ -95,6 +96,7 @@ impl Offload {
                 strict: #strict,
                 overflow_checks: ::core::cfg!(debug_assertions) || ::acc::__private::OVERFLOW_CHECKS,
                 can_split: #can_split,
+                splits_whole: #splits_whole,
                 may_drive: #may_drive,
                 tiled_depth: ::core::option::Option::#tiled,
                 view_indices: &[#(#positions),*],
@@ -147,7 +149,7 @@ fn tile_body(
         return None;
     }
     let captures = &verdict.lowering.captures;
-    let mut lowering = Lowering::new(Mode::Cores { split: plan.axes[0].at }, table, Some(outside));
+    let mut lowering = Lowering::new(Mode::Cores { split: plan.axes.first()?.at }, table, Some(outside));
     lowering.copied = (0..captures.len()).filter(|&number| captures[number].is_copied()).collect();
     let nest = &verdict.linked.nest;
     for (carried, role) in nest.carried.iter().zip(&plan.roles) {

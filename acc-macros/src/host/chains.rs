@@ -194,7 +194,7 @@ impl Walker<'_> {
                     at: crate::source::position(span),
                 })
             }
-            _ => self.launch(&chain.nest(), span, true),
+            _ => self.launch(&chain.nest(), span, true, None),
         };
         match launch {
             Ok((launch, ..)) => {

@@ -2,6 +2,7 @@
 
 use super::Walker;
 use super::cells::{Extent, under_guard};
+use super::rewrites::Rewriting;
 use super::shape::Shape;
 use crate::directive::{Erase, Table};
 use crate::errors::Misuse;
@@ -52,6 +53,10 @@ impl Walker<'_> {
         }
         let stays_on_host = schedule.is_some_and(|schedule| schedule.host);
         let Err(obstacle) = self.offload(expr, span, shape.walks_an_array) else { return Vec::new() };
+
+        if self.offload_rewritten(expr, span, &shape, &obstacle) {
+            return Vec::new();
+        }
 
         // The loop cannot be offloaded whole, but loops inside it may be.
         let (mut driver, nests, feedback, errors) = (expr.clone(), self.nests, self.feedback.len(), self.errors.len());
@@ -134,12 +139,13 @@ impl Walker<'_> {
         expr: &Expr,
         span: Span,
         walks_an_array: bool,
+        rewriting: Option<&Rewriting>,
     ) -> Result<(TokenStream, bool, Option<Copies>), Obstacle> {
         let (at, table) = (position(span), self.table);
         let variables = std::mem::take(&mut self.variables);
         let around = variables.around(expr.to_token_stream());
         let judged = Verdict::of(expr, at, self.name, table, &around).and_then(|verdict| {
-            let plan = verdict.plans.clone()?.remove(0);
+            let plan = if rewriting.is_some() { Plan::default() } else { verdict.plans.clone()?.remove(0) };
             // What a time loop calls, such as `mem::swap`, usually ties its steps together.
             if let Some((_, obstacle)) = plan.sequential.first().filter(|(sequential, _)| *sequential == at)
                 && !walks_an_array
@@ -156,7 +162,7 @@ impl Walker<'_> {
                 places.push(place.map(|place| (self.arrays.register(place, &captured.name), is_whole)));
             }
             if !self.is_scouting {
-                self.report_kernel(&verdict, &plan, &places);
+                self.report_kernel(&verdict, &plan, rewriting.map(|it| &it.recipe), &places);
             }
             let (fast, strict) = (self.context.fast, self.context.strict);
             // What such a loop calls on its arrays may turn out to be a region.
@@ -165,13 +171,22 @@ impl Walker<'_> {
                 && verdict.lowering.captures.iter().any(Captured::may_be_array);
             let can_split = matches!(expr, Expr::ForLoop(_))
                 && (may_drive
-                    || plan.has_scans() && has_inner_nest(&verdict.linked.nest, &plan) && has_major_loop(expr, table)
-                    || can_split(&verdict.linked.nest, &plan) && (!walks_an_array || has_major_loop(expr, table)));
+                    || match rewriting {
+                        Some(rewriting) => rewriting.inside.1 > 0,
+                        None => {
+                            plan.has_scans()
+                                && has_inner_nest(&verdict.linked.nest, &plan)
+                                && has_major_loop(expr, table)
+                                || can_split(&verdict.linked.nest, &plan)
+                                    && (!walks_an_array || has_major_loop(expr, table))
+                        }
+                    });
+            let splits_whole = rewriting.is_none_or(|Rewriting { inside: (found, offloaded), .. }| found == offloaded);
             // A call may not link, and then it is the loops inside that count.
             if !can_split || verdict.lowering.calls.is_empty() {
                 self.extent = self.extent.min(Extent::of(expr, &verdict.lowering.captures, &variables));
             }
-            let offload = Offload { span, fast, strict, can_split, may_drive, places };
+            let offload = Offload { span, fast, strict, can_split, splits_whole, may_drive, places };
             Ok((
                 if self.is_scouting { quote!() } else { offload.launch(&verdict, &plan, expr, table, &around) },
                 can_split,
@@ -183,7 +198,17 @@ impl Walker<'_> {
     }
 
     pub(super) fn offload(&mut self, expr: &mut Expr, span: Span, walks_an_array: bool) -> Result<(), Obstacle> {
-        let (launch, can_split, copies) = self.launch(expr, span, walks_an_array)?;
+        self.offload_as(expr, span, walks_an_array, None)
+    }
+
+    pub(super) fn offload_as(
+        &mut self,
+        expr: &mut Expr,
+        span: Span,
+        walks_an_array: bool,
+        rewriting: Option<&Rewriting>,
+    ) -> Result<(), Obstacle> {
+        let (launch, can_split, copies) = self.launch(expr, span, walks_an_array, rewriting)?;
         let mut inside = Marks(Vec::new());
         inside.visit_expr(expr);
         self.reached.extend(inside.0);

@@ -19,6 +19,7 @@ mod moves;
 mod ranges;
 mod report;
 mod results;
+mod rewrites;
 mod scopes;
 mod shape;
 mod variables;

@@ -3,10 +3,11 @@
 use super::Walker;
 use crate::directive::Scope;
 use crate::verdict::{Verdict, symbol};
-use acc_analysis::{Plan, Role};
+use acc_analysis::{Plan, Role, Survey};
 use acc_compile::Target;
 use acc_ir::{ArrayId, ExprKind, Pos};
 use acc_link::ArraySource;
+use acc_rewrite::Recipe;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// What one nest does with one array.
@@ -35,13 +36,19 @@ impl Traffic {
 }
 
 impl Walker<'_> {
-    pub fn report_kernel(&mut self, verdict: &Verdict, plan: &Plan, places: &[Option<(usize, bool)>]) {
+    pub fn report_kernel(
+        &mut self,
+        verdict: &Verdict,
+        plan: &Plan,
+        recipe: Option<&Recipe>,
+        places: &[Option<(usize, bool)>],
+    ) {
         let (nest, at) = (&verdict.linked.nest, verdict.function.at);
         // Without feedback, only the warnings about data clauses are wanted.
         if !self.feedback.is_printed() && self.context.clauses.is_empty() && self.traffic.spent.is_empty() {
             return;
         }
-        let survey = verdict.typical_launch(plan);
+        let survey = if recipe.is_some() { None } else { verdict.typical_launch(plan) };
         for (k, source) in verdict.linked.arrays.iter().enumerate() {
             let (ArraySource::Capture(capture) | ArraySource::Guess(_, Some(capture))) = source else { continue };
             let Some((array, _)) = places[*capture] else { continue };
@@ -58,6 +65,16 @@ impl Walker<'_> {
             self.traffic.uses.push(Use { array, needs_values, writes, in_loop: self.context.in_loop });
         }
 
+        if let Some(recipe) = recipe {
+            if let Err(obstacle) = &verdict.plans {
+                self.feedback.note(
+                    at,
+                    "rewrite",
+                    format!("not parallel as written, because of line {}", obstacle.at().line),
+                );
+            }
+            return recipe.rewrites.iter().for_each(|(at, rewrite)| self.feedback.note(*at, "", rewrite.to_string()));
+        }
         if let Some((to, from)) = plan.copy.filter(|_| self.context.in_loop) {
             let [to, from] = [to, from].map(|array| &nest.arrays[array.0].name);
             let text = format!("the copy becomes a swap of buffers, if it covers most of `{to}` and `{from}`");
@@ -92,6 +109,16 @@ impl Walker<'_> {
         }
         if !plan.guards.is_empty() {
             self.feedback.remark(format!("checked at launch: {}", plan.guards.join(", ")));
+        }
+        let points = |survey: Survey| survey.extents.iter().map(|extent| extent.count as f64).product::<f64>();
+        if let Some(points) = verdict
+            .typical_launch(plan)
+            .map(points)
+            .filter(|_| self.feedback.is_printed() && plan.leaves_stores_in_order(nest))
+            && let Some(recipe) = verdict.typical_recipe().filter(|recipe| recipe.beats(points))
+        {
+            self.feedback.note(at, "rewrite", "on a GPU, where that leaves too few threads:".to_owned());
+            recipe.rewrites.iter().for_each(|(at, rewrite)| self.feedback.note(*at, "", rewrite.to_string()));
         }
         let mut callees: Vec<String> = verdict.lowering.calls.iter().map(|call| format!("`{}`", call.text)).collect();
         callees.sort();

@@ -21,6 +21,8 @@ pub struct Context {
     pub on_host: bool,
     /// Inside a loop over an array that has to run in order.
     pub in_sequential_nest: bool,
+    /// Inside a nest that is rewritten whole, and whose loops run on their own only if it cannot be.
+    pub in_rewritten_nest: bool,
     pub in_loop: bool,
     /// The data clauses in force, innermost last.
     pub clauses: Vec<(Place, &'static str)>,

@@ -40,7 +40,11 @@ impl Launch<'_> {
         self.call.bring_home(self.ready, self.arguments);
         arrays.iter_mut().for_each(Snapshot::exchange);
         let nest = &self.ready.linked.nest;
-        let mut is_inexact = nest.fast;
+        // A piece's reduction may end up in any array.
+        let reduces = |piece: &acc_rewrite::Piece| {
+            piece.plan.roles.iter().any(|role| !matches!(role, Role::Last | Role::Private))
+        };
+        let mut is_inexact = nest.fast || self.rewritten.is_some_and(|it| it.recipe.pieces.iter().any(reduces));
         acc_ir::walk(&nest.body, &mut |stmt| {
             let is_approximate =
                 |expr: &acc_ir::Expr| matches!(expr.kind, ExprKind::Op(Op::Math(it), _) if !it.is_exact());
@@ -50,7 +54,8 @@ impl Launch<'_> {
             name: &nest.vars[nest.carried[k].var.0].name,
             place,
             value: values[k],
-            is_reordered: matches!(self.plan.roles[k], Role::Reduction(it) if matches!(it.op, ReductionOp::Sum | ReductionOp::Product)),
+            is_reordered: self.rewritten.is_some()
+                || matches!(self.plan.roles[k], Role::Reduction(it) if matches!(it.op, ReductionOp::Sum | ReductionOp::Product)),
         };
         Comparison {
             location: &self.call.source.location,

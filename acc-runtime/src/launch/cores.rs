@@ -34,7 +34,7 @@ impl Shared<'_> {
 impl Launch<'_> {
     /// The body of a tile, if this launch can use it.
     pub fn tiles(&self) -> crate::tile::Tiles<'_> {
-        let axis = &self.plan.axes[0];
+        let axis = self.plan.axes.first()?;
         let fits = self.ready.can_tile
             && self.call.source.tiled_depth == Some(axis.depth)
 && !self.plan.has_scans()
@@ -76,12 +76,7 @@ impl Launch<'_> {
         let saved: Vec<Snapshot> = restorable.map(|it| Snapshot::of(it.array, &it.footprint.writes)).collect();
         let outcome = match tiles {
             Some(body) => self.run_tiles(body, &bindings),
-            None => {
-                let variant = self.variant(exchange.lease.opened)?;
-                let mut buffers = bindings.iter().map(|binding| memory_of(&binding.array)).collect();
-                self.add_scratch(variant, &mut exchange.lease, &mut buffers)?;
-                self.execute(variant, &mut exchange.lease, &buffers)?
-            }
+            None => self.run_kernels(&mut exchange.lease, bindings.iter().map(|it| memory_of(&it.array)).collect())?,
         };
         if let Outcome::Faulted { .. } = outcome {
             saved.into_iter().for_each(|mut snapshot| snapshot.exchange());

@@ -9,6 +9,7 @@ use crate::frame::Frame;
 use crate::residency::Held;
 use crate::{Device, lock};
 use acc_device::Error;
+use acc_rewrite::Estimate;
 use std::cell::Cell;
 use std::fmt::Arguments;
 use std::sync::{Mutex, Once};
@@ -32,8 +33,7 @@ const COLUMN_BANDWIDTH: f64 = 1e9;
 const GPU_BANDWIDTH: f64 = 1e12;
 const BUS_BANDWIDTH: f64 = 8e9;
 
-/// Threads that a GPU runs at once, and cores that fill the host's memory channels.
-const GPU_THREADS: f64 = 50_000.0;
+/// Cores that fill the host's memory channels.
 const SATURATING_CORES: f64 = 6.0;
 
 /// What earlier regions would have saved after their own transfers. It goes towards starting CUDA.
@@ -51,6 +51,10 @@ pub fn is_too_little(work: f64) -> bool {
     }
 }
 
+pub fn plain_seconds(work: f64) -> f64 {
+    work * OPERATION
+}
+
 /// Says why once, and keeps this call of the region on the host.
 pub fn give_up_on_gpu(frame: &Frame, why: Arguments) {
     static SAID: Once = Once::new();
@@ -64,27 +68,29 @@ impl Launch<'_> {
         self.points() < 256.0 && self.work / self.points() > 10.0 * LEAST_WORK
     }
 
-    pub fn cheapest(&self) -> Device {
+    pub fn cheapest(&self, on_gpu: &Launch) -> Device {
         let sizes = self.survey.footprints.iter().zip(&self.arguments.arrays);
         let bytes: SmallBytes =
             sizes.map(|(it, array)| ((it.needs.count() + it.writes.count()) * array.ty.bytes()) as f64).collect();
         let traffic: f64 = bytes.iter().sum();
 
         let is_compiled = self.tiles().is_some() || self.is_exact_copy() && !self.has_columns();
-        let shares = if is_compiled { self.survey.extents[0].count as f64 } else { self.points() };
+        let estimate = self.estimate();
+        let shares =
+            if is_compiled { self.survey.extents[0].count as f64 } else { estimate.work / estimate.span.max(1.0) };
         let threads = ((self.call.frame.backends.threads)() as f64).min(shares);
         let on_host = |operation: f64, threads: f64| {
             (self.work * operation / threads).max(traffic / (CORE_BANDWIDTH * threads.min(SATURATING_CORES)))
         };
         let plain = on_host(OPERATION, 1.0);
         let copying = if self.needs_flat_copies() { traffic / COLUMN_BANDWIDTH } else { 0.0 };
-        let cores =
-            POOL_ENTRY + copying + on_host(if is_compiled { OPERATION } else { INTERPRETED_OPERATION }, threads);
+        let cores = estimate.launches * POOL_ENTRY
+            + copying
+            + on_host(if is_compiled { OPERATION } else { INTERPRETED_OPERATION }, threads);
         let (device, host) = if cores < plain { (Device::Cpu, cores) } else { (Device::Seq, plain) };
 
-        let gpu =
-            GPU_LAUNCH + (self.work * GPU_OPERATION / self.points().min(GPU_THREADS)).max(traffic / GPU_BANDWIDTH);
-        if cuda_works() != Some(false) && self.gpu_pays(host - gpu, &bytes) && self.gpu_opens() {
+        let gpu = on_gpu.gpu_seconds(traffic);
+        if cuda_works() != Some(false) && on_gpu.gpu_pays(host - gpu, &bytes) && self.gpu_opens() {
             self.call.tell(|| "`auto` takes the GPU: the time that it saves has paid for the transfers".into());
             return Device::Cuda;
         }
@@ -95,6 +101,18 @@ impl Launch<'_> {
             });
         }
         device
+    }
+
+    fn estimate(&self) -> Estimate {
+        self.rewritten.map_or_else(
+            || Estimate::of(self.work, self.points(), !self.nest.carried.is_empty()),
+            |it| it.recipe.estimate,
+        )
+    }
+
+    fn gpu_seconds(&self, traffic: f64) -> f64 {
+        let Estimate { launches, waits, span, .. } = self.estimate();
+        (launches + waits) * GPU_LAUNCH + (span * GPU_OPERATION).max(traffic / GPU_BANDWIDTH)
     }
 
     fn gpu_pays(&self, saving: f64, bytes: &[f64]) -> bool {
@@ -121,7 +139,10 @@ impl Launch<'_> {
         let forgone = frame.forgone.get() + saving.max(0.0);
         let surplus = forgone + saving.min(0.0) + (back - there) / BUS_BANDWIDTH;
         let mut pays = surplus > 0.0 && saving + back / BUS_BANDWIDTH > 0.0;
-        if pays && resident.is_none() && self.prepared.variants[0].get().is_none() {
+        if pays
+            && resident.is_none()
+            && !self.rewritten.map_or(self.variants[0].get().is_some(), |it| it.is_compiled(0))
+        {
             let mut savings = lock(&SAVINGS);
             *savings += saving.min(surplus);
             pays = *savings > if cuda_works().is_none() { CUDA_START + COMPILE } else { COMPILE };

@@ -32,12 +32,22 @@ pub struct Variant {
 }
 
 impl Launch<'_> {
+    /// `buffers` are the nest's arrays. Memory can run out only before the first launch.
+    pub fn run_kernels(&self, lease: &mut Lease, mut buffers: SmallVec<[Memory; 8]>) -> Result<Outcome> {
+        if let Some(rewritten) = self.rewritten {
+            return self.follow(rewritten, lease, buffers);
+        }
+        let variant = self.variant(lease.opened)?;
+        self.add_scratch(variant, lease, &mut buffers)?;
+        self.execute(variant, lease, &buffers)
+    }
+
     pub fn variant(&self, opened: &Opened) -> Result<&Variant> {
-        let cell = &self.prepared.variants[opened.number];
+        let cell = &self.variants[opened.number];
         if let Some(variant) = cell.get() {
             return Ok(variant);
         }
-        let nest = &self.ready.linked.nest;
+        let nest = self.nest;
         let target = match opened.kind {
             Device::Cpu => Target::Cores,
             _ => Target::Gpu { multiprocessors: opened.device.multiprocessors() },
@@ -73,7 +83,7 @@ impl Launch<'_> {
         Ok(loaded)
     }
 
-    /// Adds the buffers for the parts of reductions. This is the last step that can run out of memory.
+    /// Adds the buffers for the parts of reductions.
     pub fn add_scratch(&self, variant: &Variant, lease: &mut Lease, buffers: &mut SmallVec<[Memory; 8]>) -> Result<()> {
         for (number, &bytes) in variant.shape.scratch_bytes.iter().enumerate() {
             buffers.push(lease.scratch(number, bytes)?);
@@ -84,9 +94,19 @@ impl Launch<'_> {
     /// Launches the kernel on the nest's arrays and the scratch buffers, and waits only if the host needs a result.
     pub fn execute(&self, variant: &Variant, lease: &mut Lease, buffers: &[Memory]) -> Result<Outcome> {
         let (Variant { shape, compiled }, location) = (variant, &self.call.source.location);
-        let inputs: SmallVec<[Value; 32]> = self.arguments.inputs.iter().chain(&shape.extra_inputs).copied().collect();
+        let mut inputs = SmallVec::<[Value; 32]>::from_slice(self.inputs);
+        let grid = match self.moved.map(|extents| shape.moved(extents)) {
+            Some((grid, extra_inputs)) => {
+                inputs.extend(extra_inputs);
+                grid
+            }
+            None => {
+                inputs.extend_from_slice(&shape.extra_inputs);
+                shape.grid
+            }
+        };
         let (device, queue) = (lease.opened.kind, lease.queue());
-        let (buffers_of_parts, board) = buffers[self.arguments.arrays.len()..]
+        let (buffers_of_parts, board) = buffers[self.nest.arrays.len()..]
             .split_at(shape.scratch_bytes.len() - usize::from(compiled.wipe.is_some()));
         if let Some((wipe, kernel)) = compiled.wipe.as_ref().zip(compiled.program.wipe.as_ref()) {
             let words = shape.scratch_bytes[buffers_of_parts.len()] / size_of::<u64>();
@@ -101,12 +121,12 @@ impl Launch<'_> {
                 )?
             };
         }
-        report::launch(location, device, || format!("grid {:?}, block {:?}", shape.grid, compiled.program.main.block));
+        report::launch(location, device, || format!("grid {grid:?}, block {:?}", compiled.program.main.block));
         // SAFETY: the survey has shown for these inputs that the points are independent, and that each access is in
         // range or keeps its check. The arguments are in the order that `generate` documents.
-        unsafe { queue.launch(&compiled.main, shape.grid, buffers, &inputs)? };
+        unsafe { queue.launch(&compiled.main, grid, buffers, &inputs)? };
         if let Some(finish) = &compiled.finish {
-            let blocks = Value::int(Ty::U32, shape.grid.iter().map(|&count| i128::from(count)).product());
+            let blocks = Value::int(Ty::U32, grid.iter().map(|&count| i128::from(count)).product());
             report::launch(location, device, || "combines the reduction".into());
             // SAFETY: the main kernel has filled one element of each scratch buffer for each of its blocks.
             unsafe { queue.launch(finish, [1; 3], buffers_of_parts, &[blocks])? };

@@ -7,13 +7,16 @@ mod cost;
 mod filled;
 mod kernels;
 mod offload;
+mod rewritten;
 mod small;
 mod snapshot;
 
 pub use collection::make_room;
 pub use kernels::{Kernels, Variant};
+pub use rewritten::{Rewrite, Rewrites};
 pub use small::Small;
 
+use crate::backends::KINDS;
 use crate::capture::{Arguments, Capture};
 use crate::choice::Choice;
 use crate::frame::Frame;
@@ -22,11 +25,12 @@ use crate::residency::{Binding, Held, Owner, Path, Settle};
 use crate::settings::settings;
 use crate::tile::Tiles;
 use crate::{Device, fail, lock, report};
-use acc_analysis::{Obstacle, Plan, Survey};
+use acc_analysis::{Extent, Obstacle, Plan, Survey};
 use acc_device::Error;
 use acc_ir::Value;
 use acc_link::{ArraySource, Fact, Shape, Step, Storage};
 use smallvec::SmallVec;
+use std::sync::OnceLock;
 use std::time::Instant;
 
 const PINNED: &str = "the values of a `&[T]` parameter are on a device that cannot run this nest";
@@ -90,11 +94,18 @@ pub struct Call<'a> {
 struct Launch<'a> {
     call: &'a Call<'a>,
     ready: &'static Ready,
-    prepared: &'a Prepared,
+    /// The user's nest, or a piece of its recipe.
+    nest: &'a acc_ir::Nest,
+    variants: &'a [OnceLock<Variant>; KINDS],
     plan_number: usize,
     plan: &'a Plan,
     survey: &'a Survey,
     arguments: &'a Arguments,
+    inputs: &'a [Value],
+    /// The extents, where they are not the survey's.
+    moved: Option<&'a [Extent]>,
+    /// With this, the plan has no axes.
+    rewritten: Option<&'a rewritten::Rewritten>,
     work: f64,
 }
 
@@ -135,7 +146,8 @@ impl Call<'_> {
                 self.tell(|| "drives the regions that it calls".into());
                 return Next::Split;
             }
-            Ok(plans) => plans,
+            Ok(plans) => &plans[..],
+            Err(obstacle) if obstacle.may_yield_to_rewrites() => &[],
             Err(obstacle) => return self.obstructed(obstacle, ready, &arguments),
         };
         let work = ready.cost.work(&arguments.inputs);
@@ -147,20 +159,37 @@ impl Call<'_> {
             && !self.frame.is_active()
             && !arguments.replicas().any(|(_, replica)| replica.is_present())
         {
-            return plain(&|| cost::TOO_LITTLE.into());
+            return plain(&|| ready.plans.as_ref().map_or_else(Obstacle::to_string, |_| cost::TOO_LITTLE.into()));
         }
-        match room {
+        match room.filter(|_| !plans.is_empty()) {
             Some(Some(len)) => return Next::Room(len),
             Some(None) => return plain(&|| Obstacle::VaryingBounds { at: ready.linked.nest.at }.to_string()),
             None => {}
         }
-        let prepared = ready.prepare(plans, &arguments.inputs);
+        let prepared = ready.prepare(&arguments.inputs);
         match &prepared.outcome {
-            Err(obstacle) => self.obstructed(obstacle, ready, &arguments),
+            Err(obstacle) => (obstacle
+                .may_yield_to_rewrites()
+                .then(|| self.run_rewritten(ready, &prepared, &arguments, (work, obstacle)))
+                .flatten())
+            .unwrap_or_else(|| self.obstructed(obstacle, ready, &arguments)),
             Ok((number, survey)) => {
                 let (plan_number, plan, arguments) = (*number, &plans[*number], &arguments);
-                let next =
-                    Launch { call: self, ready, prepared: &prepared, plan_number, plan, survey, arguments, work }.run();
+                let next = Launch {
+                    call: self,
+                    ready,
+                    nest: &ready.linked.nest,
+                    variants: &prepared.variants,
+                    plan_number,
+                    plan,
+                    survey,
+                    arguments,
+                    inputs: &arguments.inputs,
+                    moved: None,
+                    rewritten: None,
+                    work,
+                }
+                .run(&prepared);
                 self.release_collection(ready, arguments);
                 next
             }
@@ -209,7 +238,7 @@ impl Call<'_> {
 
     fn obstructed(&self, obstacle: &Obstacle, ready: &Ready, arguments: &Arguments) -> Next {
         let is_panic = matches!(obstacle, Obstacle::WouldPanic { .. });
-        if self.source.can_split && !is_panic && (self.drives_regions(ready) || self.source.tiled_depth != Some(0)) {
+        if self.can_split(ready, obstacle) {
             self.frame.note_split(self.source, obstacle, false);
             self.tell(|| format!("drives the loops inside it: {obstacle}"));
             return Next::Split;
@@ -218,6 +247,12 @@ impl Call<'_> {
             self.enforce_strict(obstacle);
         }
         self.plain(ready, arguments, &|| obstacle.to_string())
+    }
+
+    fn can_split(&self, ready: &Ready, obstacle: &Obstacle) -> bool {
+        self.source.can_split
+            && !matches!(obstacle, Obstacle::WouldPanic { .. })
+            && (self.drives_regions(ready) || self.source.tiled_depth != Some(0))
     }
 
     /// Whether the loop may be a time loop, and its steps can launch their own nests.
@@ -277,8 +312,8 @@ impl Call<'_> {
     }
 }
 
-impl Launch<'_> {
-    fn run(&self) -> Next {
+impl<'a> Launch<'a> {
+    fn run(&self, prepared: &'a Prepared) -> Next {
         let (call, location) = (self.call, &self.call.source.location);
         if self.points() == 0.0 {
             report::parallel(location, None, None);
@@ -289,15 +324,28 @@ impl Launch<'_> {
             }
             return Next::Done;
         }
+        let widened = self.widened(prepared);
+        let device = widened.as_ref().map(|widened| self.device(widened));
+        if let Some((widened, device @ (Device::Cuda | Device::Emu))) = widened.as_ref().zip(device) {
+            return widened.run_on(device);
+        }
         if call.source.can_split && self.is_too_coarse() {
             call.tell(|| "drives the loops inside it, which have more iterations to share".into());
             return Next::Split;
         }
-        let pinned = call.frame.pinned_to();
-        let mut device = match call.choice.device {
-            Device::Auto => pinned.unwrap_or_else(|| self.cheapest()),
+        self.run_on(device.unwrap_or_else(|| self.device(self)))
+    }
+
+    /// `on_gpu` is what a GPU would run in this launch's place.
+    fn device(&self, on_gpu: &Launch) -> Device {
+        match self.call.choice.device {
+            Device::Auto => self.call.frame.pinned_to().unwrap_or_else(|| self.cheapest(on_gpu)),
             named => named,
-        };
+        }
+    }
+
+    fn run_on(&self, mut device: Device) -> Next {
+        let (call, location, pinned) = (self.call, &self.call.source.location, self.call.frame.pinned_to());
         if pinned.is_some_and(|held| held != device || call.frame.straddles_a_pin(&self.arguments.arrays)) {
             return call.plain(self.ready, self.arguments, &|| PINNED.into());
         }
@@ -423,7 +471,7 @@ impl Launch<'_> {
 
     /// The values of the carried scalars before the nest.
     fn starts(&self) -> Vec<Value> {
-        self.ready.linked.nest.carried.iter().map(|carried| self.arguments.inputs[carried.start.0]).collect()
+        self.nest.carried.iter().map(|carried| self.inputs[carried.start.0]).collect()
     }
 
     /// Whether the plain loop would find this array changed by a launch that faulted.

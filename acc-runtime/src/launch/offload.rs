@@ -58,13 +58,11 @@ impl Launch<'_> {
             self.swapped();
             return Ok(Outcome::Finished(Vec::new()));
         }
-        let variant = self.variant(resident.lease.opened)?;
-        let mut buffers: SmallVec<[Memory; 8]> = ids.iter().map(|&id| resident.entry(id).memory).collect();
-        self.add_scratch(variant, &mut resident.lease, &mut buffers)?;
+        let buffers: SmallVec<[Memory; 8]> = ids.iter().map(|&id| resident.entry(id).memory).collect();
 
         let mut saved = Vec::new();
         let outcome = self.save(resident, &ids, bindings, &mut saved).and_then(|()| {
-            let Outcome::Finished(values) = self.execute(variant, &mut resident.lease, &buffers)? else {
+            let Outcome::Finished(values) = self.run_kernels(&mut resident.lease, buffers)? else {
                 return self.undo(resident, &ids, bindings, &saved);
             };
             if filled.is_empty() {
