@@ -3,6 +3,9 @@
 use super::omega::{Row, System};
 use crate::ranges::{Access, Atom, Interval, Spread};
 
+/// How many conditions with `!=` are followed for each access. Each doubles the work.
+const MOST_CASES: usize = 2;
+
 /// `Σ factor * (second's atom - first's atom) >= least`.
 #[derive(Clone, Debug)]
 pub struct Lead {
@@ -16,6 +19,8 @@ pub struct Meeting {
     /// What each unknown but the first stands for: an atom, and the access that it belongs to.
     unknowns: Vec<(Atom, usize)>,
     system: System,
+    /// Each is either positive or negative.
+    nonzero: Vec<Row>,
 }
 
 impl Meeting {
@@ -25,9 +30,9 @@ impl Meeting {
             return None;
         }
         let system = System { ranges: vec![Interval { lo: 1, hi: 1 }], ..System::default() };
-        let mut meeting = Meeting { first_own, unknowns: vec![], system };
+        let mut meeting = Meeting { first_own, unknowns: vec![], system, nonzero: vec![] };
         for (side, access) in accesses.into_iter().enumerate() {
-            let terms = access.path.iter().chain([&access.index]).flat_map(|form| &form.terms);
+            let terms = access.path.iter().chain(&access.nonzero).chain([&access.index]).flat_map(|form| &form.terms);
             for (atom, range) in terms.map(|term| (term.0, term.2)).chain(access.counters.iter().copied()) {
                 let k = meeting.unknown(atom, side).unwrap_or_else(|| {
                     meeting.unknowns.push((atom, meeting.owner(atom, side)));
@@ -42,6 +47,8 @@ impl Meeting {
         for (side, access) in accesses.into_iter().enumerate() {
             let rows: Vec<Row> = access.path.iter().map(|form| meeting.row(form, side)).collect();
             meeting.system.not_negative.extend(rows);
+            let rows: Vec<Row> = access.nonzero.iter().take(MOST_CASES).map(|form| meeting.row(form, side)).collect();
+            meeting.nonzero.extend(rows);
         }
         (!meeting.system.ranges.iter().any(|range| range.is_empty())).then_some(meeting)
     }
@@ -52,7 +59,7 @@ impl Meeting {
         // What cannot be said is left out, which only allows more.
         system.zero.extend(equal.iter().filter_map(|&atom| self.difference(&[(atom, 1)], 0)));
         system.not_negative.extend(leads.iter().filter_map(|lead| self.difference(&lead.terms, lead.least)));
-        system.may_hold()
+        may_hold_apart_from_zero(system, &self.nonzero)
     }
 
     fn difference(&self, terms: &[(Atom, i128)], less: i128) -> Option<Row> {
@@ -81,4 +88,15 @@ impl Meeting {
     fn unknown(&self, atom: Atom, side: usize) -> Option<usize> {
         self.unknowns.iter().position(|it| *it == (atom, self.owner(atom, side))).map(|k| k + 1)
     }
+}
+
+fn may_hold_apart_from_zero(system: System, nonzero: &[Row]) -> bool {
+    let Some((row, rest)) = nonzero.split_first() else { return system.may_hold() };
+    system.may_hold()
+        && [1, -1].into_iter().any(|sign| {
+            let (mut case, mut positive) = (system.clone(), row.iter().map(|term| sign * term).collect::<Row>());
+            positive[0] -= 1;
+            case.not_negative.push(positive);
+            may_hold_apart_from_zero(case, rest)
+        })
 }

@@ -47,7 +47,7 @@ impl Pair<'_> {
     /// The slow test, which also knows the bounds of triangular loops and the conditions around the accesses.
     fn is_apart_on_its_path(self) -> bool {
         let ahead = |sign| [Lead { terms: vec![(Atom(self.axis), sign)], least: 1 }];
-        self.accesses.iter().any(|access| !access.path.is_empty())
+        self.accesses.iter().any(|access| !access.path.is_empty() || !access.nonzero.is_empty())
             && Meeting::of(self.accesses, Atom(self.axis))
                 .is_none_or(|meeting| [1, -1].into_iter().all(|sign| !meeting.is_possible(&[], &ahead(sign))))
     }

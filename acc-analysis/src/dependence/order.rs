@@ -129,7 +129,7 @@ fn distinct<'a>(accesses: impl Iterator<Item = &'a Access>) -> Vec<&'a Access> {
         let is_alike = |other: &&Access| {
             (other.array, &other.index, &other.counters, other.range)
                 == (access.array, &access.index, &access.counters, access.range)
-                && other.path == access.path
+                && (&other.path, &other.nonzero) == (&access.path, &access.nonzero)
         };
         if !kept.iter().any(is_alike) {
             kept.push(access);

@@ -48,10 +48,7 @@ impl Order {
                 return None;
             }
             if access.is_exposed {
-                let has_ended = |form: &&Spread| {
-                    form.terms.iter().all(|term| access.counters.iter().all(|(running, _)| *running != term.0))
-                };
-                let before = surely(access.stored.iter().filter(is_inner).filter(has_ended));
+                let before = surely(access.stored.iter().filter(is_inner));
                 if !before.contains(&cells(access.range)?) {
                     let early = self.ahead_of_stores(access).filter(|_| is_inner(&&access.index))?;
                     before.contains(&cells(early)?).then_some(())?;

@@ -22,9 +22,11 @@ pub struct Access {
     pub axes: Vec<Interval>,
     /// The forms that are not negative there.
     pub path: Vec<Spread>,
+    /// And those that are not zero.
+    pub nonzero: Vec<Spread>,
     /// The atom of each loop around it, with its range there.
     pub counters: Vec<(Atom, Interval)>,
-    /// In depth only: what every path here has stored to the array.
+    /// For a load: what loops that have ended are sure to have stored to the array, whichever iteration this is.
     pub stored: Vec<Spread>,
 }
 

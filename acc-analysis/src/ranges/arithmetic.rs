@@ -49,6 +49,9 @@ impl Facts {
 
     /// Where zero is an end of the range, the test is a single inequality, and its failure says something too.
     fn is_zero(&self, form: Affine) -> Option<Abstract> {
+        if let Interval { lo: ..0, hi: 1.. } = self.range(&form) {
+            return Some(Abstract::Differs(form, false));
+        }
         let at_most = self.not_negative(form.scaled(-1)?)?;
         Some(self.not_negative(form)?.and(at_most))
     }

@@ -15,6 +15,8 @@ pub struct Facts {
     inequalities: Vec<Affine>,
     /// More such forms, which say what quotients and remainders are. They do not help to find ranges.
     definitions: Vec<Affine>,
+    /// Forms that are not zero.
+    nonzero: Vec<Affine>,
     /// Operations that are not affine, so that a second use finds the same atom.
     results: Vec<(Op, [Affine; 2], Affine)>,
     remainders: Vec<Remainder>,
@@ -32,7 +34,7 @@ pub struct Remainder {
 
 /// A point on the path, to return to.
 #[derive(Clone, Copy)]
-pub struct Mark([usize; 4]);
+pub struct Mark([usize; 5]);
 
 impl Facts {
     pub fn atom(&mut self, range: Interval) -> Atom {
@@ -60,6 +62,14 @@ impl Facts {
     pub fn confine(&mut self, form: &Affine, range: Interval) {
         self.definitions.push(form.clone().offset(-range.lo));
         self.definitions.extend(form.scaled(-1).map(|negated| negated.offset(range.hi)));
+    }
+
+    pub fn exclude_zero(&mut self, form: &Affine) {
+        self.nonzero.push(form.clone());
+    }
+
+    pub fn nonzero(&self) -> &[Affine] {
+        &self.nonzero
     }
 
     pub fn has_only_counters(&self, form: &Affine) -> bool {
@@ -111,16 +121,23 @@ impl Facts {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark([self.trail.len(), self.inequalities.len(), self.results.len(), self.definitions.len()])
+        Mark([
+            self.trail.len(),
+            self.inequalities.len(),
+            self.results.len(),
+            self.definitions.len(),
+            self.nonzero.len(),
+        ])
     }
 
-    pub fn rewind(&mut self, Mark([trail, inequalities, results, definitions]): Mark) {
+    pub fn rewind(&mut self, Mark([trail, inequalities, results, definitions, nonzero]): Mark) {
         for (atom, range) in self.trail.drain(trail..).rev() {
             self.ranges[atom.0] = range;
         }
         self.inequalities.truncate(inequalities);
         self.results.truncate(results);
         self.definitions.truncate(definitions);
+        self.nonzero.truncate(nonzero);
     }
 
     /// The result of an operation, which is computed only the first time on a path.

@@ -282,8 +282,13 @@ impl Interpreter<'_> {
         let anywhere = Interval::of(Ty::USIZE).unwrap_or(Interval::ALL);
         let element = (array, self.evaluate(index).form().unwrap_or_else(|| self.facts.atom(anywhere).into()));
         let (facts, index) = (&self.facts, &element.1);
-        let stored =
-            (self.in_depth && !writes).then(|| self.sure_writes().filter(|it| it.0 == array).map(|it| it.1).collect());
+        let has_ended = |form: &Affine| {
+            form.terms().iter().all(|(atom, _)| atom.0 >= self.axes.len() && !self.counters.contains(atom))
+        };
+        let stored = self
+            .stored
+            .iter()
+            .filter(|(it, form)| !writes && *it == array && facts.has_only_counters(form) && has_ended(form));
         self.findings.accesses.push(Access {
             array,
             site,
@@ -295,8 +300,9 @@ impl Interpreter<'_> {
             range: facts.range(index),
             axes: (0..self.axes.len()).map(|axis| facts.range_of(Atom(axis))).collect(),
             path: facts.path().map(|form| facts.spread(form)).collect(),
+            nonzero: facts.nonzero().iter().map(|form| facts.spread(form)).collect(),
             counters: self.counters.iter().map(|&atom| (atom, facts.range_of(atom))).collect(),
-            stored: stored.unwrap_or_default(),
+            stored: stored.map(|(_, form)| facts.spread(form)).collect(),
         });
         if writes && !self.stored.contains(&element) {
             self.stored.push(element);

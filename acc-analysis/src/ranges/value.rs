@@ -11,6 +11,8 @@ pub enum Abstract {
     Integer(Affine),
     /// A `bool`, with the forms that are not negative if it is false, and those if it is true.
     Test([Vec<Affine>; 2]),
+    /// A `bool` that has this value just if the form is not zero.
+    Differs(Affine, bool),
     Unknown,
 }
 
@@ -34,6 +36,7 @@ impl Abstract {
         match self {
             Abstract::Exact(value) => Abstract::Exact(Value::bool(!value.is_true())),
             Abstract::Test([if_false, if_true]) => Abstract::Test([if_true, if_false]),
+            Abstract::Differs(form, side) => Abstract::Differs(form, !side),
             _ => Abstract::Unknown,
         }
     }
@@ -50,8 +53,14 @@ impl Abstract {
         self.not().and(other.not()).not()
     }
 
-    fn implied(&self, side: bool) -> &[Affine] {
-        if let Abstract::Test(implied) = self { &implied[usize::from(side)] } else { &[] }
+    fn implied(&self, side: bool) -> Vec<Affine> {
+        match self {
+            Abstract::Test(implied) => implied[usize::from(side)].clone(),
+            Abstract::Differs(form, differs) if *differs != side => {
+                form.scaled(-1).into_iter().chain([form.clone()]).collect()
+            }
+            _ => vec![],
+        }
     }
 }
 
@@ -65,6 +74,10 @@ impl Facts {
     pub fn suppose(&mut self, condition: &Abstract, side: bool) -> bool {
         match condition {
             Abstract::Exact(value) => value.is_true() == side,
+            Abstract::Differs(form, differs) if *differs == side => {
+                self.exclude_zero(form);
+                true
+            }
             _ => condition.implied(side).iter().all(|form| self.assume(form)),
         }
     }

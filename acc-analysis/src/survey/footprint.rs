@@ -1,13 +1,21 @@
 //! From the accesses of a launch to the elements that it needs and writes.
 
-use crate::Footprint;
 use crate::ranges::{Access, Findings, Interval, Spread};
 use crate::region::Lattice;
+use crate::{Cells, Footprint};
 use acc_ir::ArrayId;
 
 pub fn footprint(findings: &Findings, array: ArrayId, len: i128) -> Footprint {
     let elements = Interval::below(len);
-    let cover = |wanted: fn(&Access) -> bool| {
+    let is_exposed = |access: &Access| {
+        let stored = || Lattice::core(access.stored.iter().filter_map(|form| lattice(form, elements)).collect());
+        let range = access.range.intersect(elements);
+        access.is_exposed
+            && (access.stored.is_empty()
+                || range.is_empty()
+                || !stored().contains(&Cells::range(range.lo as usize..range.hi as usize + 1)))
+    };
+    let cover = |wanted: &dyn Fn(&Access) -> bool| {
         let accesses = findings.accesses.iter().filter(|access| access.array == array && wanted(access));
         let lattice =
             |access: &Access| lattice(&access.index, elements).or_else(|| run(access.range.intersect(elements)));
@@ -15,8 +23,8 @@ pub fn footprint(findings: &Findings, array: ArrayId, len: i128) -> Footprint {
     };
     let sure = findings.sure_writes.iter().filter(|(written, _)| *written == array);
     let sure = Lattice::core(sure.filter_map(|(_, index)| lattice(index, elements)).collect());
-    let writes = cover(|access| access.writes);
-    Footprint { needs: cover(|access| access.is_exposed).union(&writes.subtract(&sure)), writes }
+    let writes = cover(&|access| access.writes);
+    Footprint { needs: cover(&is_exposed).union(&writes.subtract(&sure)), writes }
 }
 
 /// The values of an index, if all lie among these elements.
