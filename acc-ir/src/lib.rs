@@ -1,6 +1,6 @@
 //! The intermediate representations of acc, in the order in which data moves through them:
 //!
-//! 1. [`syntax`]: the untyped tree that a macro can see, stored as text in the user's binary.
+//! 1. [`syntax`]: the untyped tree that a macro can see, stored as bytes in the user's binary.
 //! 2. [`Nest`]: one loop nest over typed scalars and flat arrays, with routines inlined.
 //! 3. [`Kernel`]: what each thread of a GPU does.
 //!

@@ -48,24 +48,18 @@ impl<'a> Verdict<'a> {
 
     /// What a launch looks like with large, round sizes: the schedule that the feedback describes.
     pub fn typical_launch(&self, plan: &Plan) -> Option<Survey> {
-        let inputs = self.typical_inputs(1 << 36);
+        let value = |(source, input): (&InputSource, &acc_ir::Variable)| match source {
+            InputSource::Length(_) => Value::int(input.ty, 1 << 36),
+            _ if input.ty.bits() < 32 => Value::int(input.ty, 64),
+            _ => Value::int(input.ty, 1024),
+        };
+        let inputs: Vec<Value> = self.linked.inputs.iter().zip(&self.linked.nest.inputs).map(value).collect();
         let survey = catch_unwind(AssertUnwindSafe(|| acc_analysis::survey(&self.linked.nest, plan, &inputs)));
         survey.ok()?.ok().filter(|survey| survey.extents.iter().all(|extent| extent.count > 0))
     }
 
-    /// Likewise for a rewrite. A length may be a side of a table there, so its square has to fit in an index.
     pub fn typical_recipe(&self) -> Option<acc_rewrite::Recipe> {
-        catch_unwind(AssertUnwindSafe(|| acc_rewrite::foresee(&self.linked.nest, &self.typical_inputs(1 << 20))))
-            .ok()?
-    }
-
-    fn typical_inputs(&self, length: i128) -> Vec<Value> {
-        let value = |(source, input): (&InputSource, &acc_ir::Variable)| match source {
-            InputSource::Length(_) => Value::int(input.ty, length),
-            _ if input.ty.bits() < 32 => Value::int(input.ty, 64),
-            _ => Value::int(input.ty, 1024),
-        };
-        self.linked.inputs.iter().zip(&self.linked.nest.inputs).map(value).collect()
+        catch_unwind(AssertUnwindSafe(|| acc_rewrite::foresee(&self.linked.nest))).ok()?
     }
 
     /// Why the iterations of the outermost loop are not independent, if they are not.

@@ -5,6 +5,7 @@ mod band;
 mod distribute;
 mod estimate;
 mod finish;
+mod foresee;
 mod normalise;
 mod note;
 mod privatise;
@@ -18,6 +19,7 @@ mod wavefront;
 mod workspace;
 
 pub use estimate::{Estimate, THREADS};
+pub use foresee::foresee;
 pub use note::Rewrite;
 pub use recipe::{Launcher, Piece, Recipe, Step};
 
@@ -31,13 +33,6 @@ use acc_ir::{Nest, Value};
 /// If the plain loop would panic.
 pub fn rewrite(nest: &Nest, inputs: &[Value]) -> Result<Option<Recipe>, Obstacle> {
     Ok(rewrite_with(nest, inputs, survey_in_order(nest, inputs, true)?, workspace::LARGEST_TEMPORARY))
-}
-
-/// As [`rewrite`], for made-up inputs. The recipe only serves to tell the user what to expect.
-pub fn foresee(nest: &Nest, inputs: &[Value]) -> Option<Recipe> {
-    let mut survey = survey_in_order(nest, inputs, false).ok()?;
-    survey.unproven.clear();
-    rewrite_with(nest, inputs, survey, isize::MAX as u128)
 }
 
 fn rewrite_with(
