@@ -63,6 +63,11 @@ pub trait Launcher {
 }
 
 impl Recipe {
+    /// Whether its inner loops are parallel only through what it does with those around them.
+    pub fn needs_outer_loops(&self) -> bool {
+        self.rewrites.iter().any(|(_, rewrite)| matches!(rewrite, Rewrite::Split(_) | Rewrite::Wavefront(_)))
+    }
+
     /// Whether a GPU runs it clearly faster than one launch of the whole nest on this many points.
     pub fn beats(&self, points: f64) -> bool {
         self.estimate.seconds() < 0.7 * Estimate::of(self.estimate.work, points, false).seconds()

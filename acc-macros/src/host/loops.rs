@@ -181,7 +181,7 @@ impl Walker<'_> {
                                     && (!walks_an_array || has_major_loop(expr, table))
                         }
                     });
-            let splits_whole = rewriting.is_none_or(Rewriting::splits_whole);
+            let splits_whole = rewriting.is_none_or(|it| it.inside.0 == it.inside.1);
             // A call may not link, and then it is the loops inside that count.
             if !can_split || verdict.lowering.calls.is_empty() {
                 self.extent = self.extent.min(Extent::of(expr, &verdict.lowering.captures, &variables));

@@ -17,14 +17,6 @@ pub struct Rewriting {
     pub inside: (usize, usize),
 }
 
-impl Rewriting {
-    /// Whether all the nests inside can be expected to run in parallel on their own.
-    pub fn splits_whole(&self) -> bool {
-        let reorders = |(_, rewrite): &(_, Rewrite)| matches!(rewrite, Rewrite::Split(_) | Rewrite::Wavefront(_));
-        self.inside.0 == self.inside.1 && !self.recipe.rewrites.iter().any(reorders)
-    }
-}
-
 impl Walker<'_> {
     /// Returns whether the loop has been offloaded.
     pub(super) fn offload_rewritten(

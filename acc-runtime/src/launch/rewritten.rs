@@ -64,11 +64,18 @@ impl Call<'_> {
         let can_split = self.can_split(ready, obstacle);
         let is_worth_it = match self.choice.device {
             Device::Auto => self.has_paid_for_search(prepared, work, !can_split),
-            // The user's own statements are several times as fast as the executor.
-            Device::Cpu if can_split && self.source.splits_whole => false,
+
             _ => work >= LEAST_WORK || self.is_search_free(ready, prepared),
         };
         let rewritten = is_worth_it.then(|| self.rewritten(ready, prepared, arguments))??;
+        // The user's own statements are several times as fast as the executor.
+        if self.choice.device == Device::Cpu
+            && can_split
+            && self.source.splits_whole
+            && !rewritten.recipe.needs_outer_loops()
+        {
+            return None;
+        }
         let launch = Launch::of_recipe(self, ready, rewritten, arguments);
         match launch.device(&launch) {
             Device::Cpu | Device::Seq if can_split && self.choice.device == Device::Auto => None,
