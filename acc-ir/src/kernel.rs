@@ -8,6 +8,8 @@ pub struct Kernel {
     pub name: String,
     /// Threads of a block along x, y and z.
     pub block: [u32; 3],
+    /// How many blocks should fit on a multiprocessor at once, which limits the registers of each. Zero asks nothing.
+    pub resident_blocks: u32,
     /// FMA, reassociation and fast math are allowed.
     pub fast: bool,
     /// A thread may use an element of a buffer that another thread has written.
@@ -81,6 +83,11 @@ pub enum ThreadStmt {
         array: ArrayId,
         index: Expr,
     },
+    /// A hint that a later block will load the line that holds this element. The index is a `usize`.
+    Prefetch {
+        array: ArrayId,
+        index: Expr,
+    },
     /// Stores 2, 4, 8 or 16 elements, 16 bytes at most, in one access. The index is a multiple of their number.
     StoreVector {
         array: ArrayId,
@@ -144,7 +151,7 @@ macro_rules! exprs_of {
     ($stmt:expr, $iter:ident) => {
         match $stmt {
             ThreadStmt::LoadAhead { index, .. } | ThreadStmt::LoadShared { index, .. } => vec![index],
-            ThreadStmt::AtomicLoad { index, .. } => vec![index],
+            ThreadStmt::AtomicLoad { index, .. } | ThreadStmt::Prefetch { index, .. } => vec![index],
             ThreadStmt::StoreVector { index, values, .. } => std::iter::once(index).chain(values.$iter()).collect(),
             ThreadStmt::StoreShared { index, value, .. } => vec![index, value],
             ThreadStmt::Atomic { index, value, .. } | ThreadStmt::AtomicStore { index, value, .. } => {

@@ -123,6 +123,7 @@ impl Validator<'_> {
                 self.filled(*into, value.ty)?;
             }
             ThreadStmt::Publish { slot, .. } => ensure!(*slot < Kernel::RESULT_SLOTS, "there is no slot {slot}"),
+            ThreadStmt::Prefetch { array, index } => _ = self.buffer(*array, index)?,
             ThreadStmt::Barrier | ThreadStmt::Fault => {}
         }
         Ok(())

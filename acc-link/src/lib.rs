@@ -111,7 +111,7 @@ pub enum InputSource {
     IsSigned(Tag),
     /// A number that is read anew for each launch.
     Static(Lender),
-    /// The start of a carried scalar that the nest has made for itself.
+    /// The start of a carried scalar that the nest has made for itself: the zero that changes no sum.
     Zero,
     /// At build time: something that is the same throughout the nest.
     Guess,

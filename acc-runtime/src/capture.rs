@@ -273,7 +273,7 @@ impl Ready {
                     value
                 }
                 InputSource::IsSigned(tag) => census::is_signed(tag),
-                InputSource::Zero => Value::zero(input.ty),
+                InputSource::Zero => acc_compile::identity(acc_analysis::ReductionOp::Sum, input.ty),
                 InputSource::Guess => unreachable!("only the macro guesses"),
             });
         }

@@ -53,6 +53,11 @@ impl<'a> Registers<'a> {
         })
     }
 
+    /// The variables that [`load`](Self::load) fills.
+    pub fn loaded(&self) -> Vec<VarId> {
+        self.cells.values().copied().filter(|_| self.window.loaded).collect()
+    }
+
     /// Redirects the accesses of the point at this row and lane of the tile.
     pub fn serve(&self, body: &mut Vec<Stmt>, row: u32, lane: u32) {
         let cell = |array, site: SiteId| {

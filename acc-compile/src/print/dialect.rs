@@ -7,7 +7,7 @@ pub struct Dialect {
     /// The compiler option for IEEE arithmetic, and the one for `fast`.
     pub exact_option: &'static str,
     pub fast_option: &'static str,
-    /// What precedes a kernel's name: a pattern over the threads of a block.
+    /// What precedes a kernel's name: a pattern over the threads of a block, and then any wish for resident blocks.
     pub kernel: &'static str,
     /// What precedes any other function.
     pub function: &'static str,
@@ -16,6 +16,8 @@ pub struct Dialect {
     /// A pattern over the alignment in bytes.
     pub aligned: &'static str,
     pub barrier: &'static str,
+    /// A pattern over an address.
+    pub prefetch: &'static str,
     /// A statement that orders a thread's accesses for the whole device.
     pub fence: &'static str,
     /// The built-in for an update, if there is one. Only minima and maxima are asked for on signed types.
@@ -63,6 +65,7 @@ pub const CUDA: Dialect = Dialect {
     shared: "__shared__",
     aligned: "__align__($)",
     barrier: "__syncthreads()",
+    prefetch: "asm volatile(\"prefetch.global.L2 [%0];\" :: \"l\"($))",
     fence: "__threadfence();",
     atomic: |update, ty| match update {
         _ if ty.bits() < 32 => None,

@@ -64,7 +64,12 @@ impl<'a> Printer<'a> {
         body.extend(self.scope(&kernel.body, &Sequel::END_OF_KERNEL));
 
         let threads: u32 = kernel.block.iter().product();
-        let head = format!("{} {}(", fill(self.dialect.kernel, threads), entry_name(kernel));
+        let bounds = if kernel.resident_blocks > 0 {
+            format!("{threads}, {}", kernel.resident_blocks)
+        } else {
+            threads.to_string()
+        };
+        let head = format!("{} {}(", fill(self.dialect.kernel, bounds), entry_name(kernel));
         std::iter::once(head).chain(indented(self.parameters())).chain(braced(")", body)).collect()
     }
 

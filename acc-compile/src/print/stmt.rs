@@ -1,7 +1,7 @@
 //! Statements.
 
 use super::code::{Code, Lines, braced};
-use super::dialect::type_name;
+use super::dialect::{fill, type_name};
 use super::expr::{modular_type, operator};
 use super::flow::Sequel;
 use super::kernel::Printer;
@@ -182,6 +182,9 @@ impl Printer<'_> {
                     _ => (self.dialect.shuffle_xor)(&own.to_string(), &mask.to_string()),
                 };
                 format!("{} = {other}", self.vars[into.0])
+            }
+            ThreadStmt::Prefetch { array, index } => {
+                fill(self.dialect.prefetch, self.element(*array, index).prefix("&"))
             }
             ThreadStmt::Barrier => self.dialect.barrier.to_owned(),
             ThreadStmt::Fault => "mailbox->fault = 1".to_owned(),

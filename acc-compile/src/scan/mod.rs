@@ -17,7 +17,7 @@ use crate::build::{Arithmetic, Declarations, coordinate, rewrite, thread, when};
 use crate::pass::Draft;
 use crate::schedule::without_axes;
 use acc_analysis::scan_slice;
-use acc_ir::{Coordinate, Expr, ExprKind, Label, Op, SharedArray, Stmt, ThreadStmt, Ty, VarId, walk_mut};
+use acc_ir::{Coordinate, Expr, ExprKind, Kernel, Label, Op, SharedArray, Stmt, ThreadStmt, Ty, VarId, walk_mut};
 use effect::Effect;
 use round::Round;
 
@@ -28,40 +28,104 @@ pub fn scan(draft: &mut Draft) {
     let mut body: Vec<Stmt> = scans.iter().map(|scan| draft.define(scan.var, draft.input(scan.start))).collect();
     let rounds = Round::load_all(draft, &mut body);
     let board = Board::declare(draft);
+    draft.kernel.resident_blocks = draft.schedule.look_back.map_or(0, |it| it.resident_blocks);
 
-    // For each round, the assignments that give the scans their values at its start.
-    let mut resumptions: Vec<Vec<Stmt>> = vec![vec![]; rounds.len()];
-    for stage in scans.chunk_by(|a, b| a.stage == b.stage) {
-        let flags: Vec<Option<VarId>> =
-            stage.iter().map(|scan| scan.declare_flag(&mut draft.kernel, &mut body)).collect();
-        let slice = slice(draft, &point, stage, &flags);
-        let mut of_warp: Vec<Effect> = stage.iter().map(Scanned::nothing).collect();
-        let mut before_rounds = vec![];
-        for (round, resumption) in rounds.iter().zip(&resumptions) {
-            body.extend(resumption.iter().cloned());
-            body.extend(stage.iter().zip(&flags).flat_map(|(scan, &flag)| scan.reset(flag)));
-            body.extend(round.run(draft, &slice));
-            let mut before = vec![];
-            for ((scan, &flag), so_far) in stage.iter().zip(&flags).zip(&mut of_warp) {
-                let (kernel, own) = (&mut draft.kernel, scan.current(flag));
-                let (earlier, all) = block::across_warp(kernel, &mut body, own, acc_ir::Kernel::WARP);
-                before.push(so_far.then(&earlier).bind(kernel, &mut body));
-                *so_far = so_far.then(&all).bind(kernel, &mut body);
-            }
-            before_rounds.push(before);
+    let mut known: Vec<Stage> = vec![];
+    for scans in scans.chunk_by(|a, b| a.stage == b.stage) {
+        let flags: Vec<_> = scans.iter().map(|scan| scan.declare_flag(&mut draft.kernel, &mut body)).collect();
+        let slice = slice(draft, &point, scans, &flags);
+        let mut stage = Stage { scans, flags, slice, starts: vec![], shares: vec![] };
+        let of_warp = stage.measure(draft, &mut body, &rounds, &known);
+        if known.is_empty() {
+            body.extend(rounds.iter().flat_map(|round| round.put_away(&draft.kernel)));
         }
-        let starts = block::warp_starts(draft, &mut body, &board, &of_warp);
-        for (resumption, before) in resumptions.iter_mut().zip(before_rounds) {
-            let resume = |(before, start): (Effect, &Expr)| Stmt::Assign(before.scan.var, before.on(start.clone()));
-            resumption.extend(before.into_iter().zip(&starts).map(resume));
-        }
+        stage.starts = block::warp_starts(draft, &mut body, &board, &of_warp);
+        body.extend(rounds[0].forget(&draft.kernel));
+        known.push(stage);
     }
-    for (round, resumption) in rounds.iter().zip(resumptions) {
-        body.extend(resumption);
+    let mut starts: Vec<_> = known.iter().map(|stage| stage.starts.clone()).collect();
+    for (number, round) in rounds.iter().enumerate() {
+        resume(draft, &mut body, (number, round), &known, &mut starts);
         body.extend(round.run(draft, &point));
         body.extend(round.store());
     }
     draft.kernel.body = body;
+}
+
+/// The scans that one exchange between the blocks settles.
+struct Stage<'a> {
+    scans: &'a [Scanned],
+    flags: Vec<Option<VarId>>,
+    slice: Vec<Stmt>,
+    /// The value of each before the warp's first round.
+    starts: Vec<Expr>,
+    /// By round. Empty if they are worked out again, from loads that have been put away.
+    shares: Vec<Shares>,
+}
+
+/// For each scan, the effect of a round's earlier lanes, and that of all its lanes.
+type Shares = Vec<(Effect, Effect)>;
+
+impl Stage<'_> {
+    /// Gives the effects of the warp's whole stretch.
+    fn measure(&mut self, draft: &mut Draft, body: &mut Vec<Stmt>, rounds: &[Round], known: &[Stage]) -> Vec<Effect> {
+        let mut starts: Vec<_> = known.iter().map(|stage| stage.starts.clone()).collect();
+        let mut of_warp: Vec<Effect> = self.scans.iter().map(Scanned::nothing).collect();
+        let is_repeated = rounds[0].is_put_away();
+        // A thread can then add up all its rounds before it hears from the others.
+        let is_unordered = is_repeated && of_warp.iter().all(Effect::commutes);
+        for (number, round) in rounds.iter().enumerate() {
+            resume(draft, body, (number, round), known, &mut starts);
+            if number == 0 || !is_unordered {
+                body.extend(self.reset());
+            }
+            body.extend(round.run(draft, &self.slice));
+            if number + 1 == rounds.len() || !is_unordered {
+                let shares = self.share(&mut draft.kernel, body);
+                for (so_far, (_, all)) in of_warp.iter_mut().zip(&shares) {
+                    *so_far = so_far.then(all).bind(&mut draft.kernel, body);
+                }
+                self.shares.extend((!is_repeated).then_some(shares));
+            }
+        }
+        of_warp
+    }
+
+    fn reset(&self) -> impl Iterator<Item = Stmt> {
+        self.scans.iter().zip(&self.flags).flat_map(|(scan, &flag)| scan.reset(flag))
+    }
+
+    /// Of what has run since the last reset.
+    fn share(&self, kernel: &mut Kernel, body: &mut Vec<Stmt>) -> Shares {
+        let share = |(scan, &flag): (&Scanned, _)| block::across_warp(kernel, body, scan.current(flag), Kernel::WARP);
+        self.scans.iter().zip(&self.flags).map(share).collect()
+    }
+}
+
+/// Gives the known scans their values before the thread's points in this round, and moves their `starts` past the round.
+fn resume(
+    draft: &mut Draft,
+    body: &mut Vec<Stmt>,
+    (number, round): (usize, &Round),
+    known: &[Stage],
+    starts: &mut [Vec<Expr>],
+) {
+    if !known.is_empty() {
+        body.extend(round.fetch());
+    }
+    let mut assignments: Vec<Stmt> = vec![];
+    for (stage, starts) in known.iter().zip(starts) {
+        let shares = stage.shares.get(number).cloned().unwrap_or_else(|| {
+            body.extend(assignments.iter().cloned().chain(stage.reset()));
+            body.extend(round.run(draft, &stage.slice));
+            stage.share(&mut draft.kernel, body)
+        });
+        for ((earlier, all), start) in shares.into_iter().zip(starts) {
+            assignments.push(Stmt::Assign(earlier.scan.var, earlier.on(start.clone())));
+            *start = draft.kernel.bind(body, "round_start", all.on(start.clone()));
+        }
+    }
+    body.extend(assignments);
 }
 
 /// The part of the point that updates one stage's scans, and keeps their flags.

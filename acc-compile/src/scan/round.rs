@@ -3,58 +3,120 @@
 use crate::build::{Arithmetic, Declarations, coordinate, rewrite, thread, when};
 use crate::pass::{Draft, Registers};
 use crate::schedule::{Parameter, loops};
-use acc_ir::{Coordinate, Expr, ExprKind, Kernel, Op, Stmt, Ty, VarId, walk_mut};
+use acc_ir::{Coordinate, Expr, ExprKind, Kernel, Op, SharedArray, Stmt, ThreadStmt, Ty, VarId, walk_mut};
 use std::collections::BTreeMap;
+
+/// How far ahead blocks ask for lines. Loads then take about equally long, and so few blocks wait for a slow one.
+const PREFETCH_BYTES: u64 = 2 << 20;
+
+/// More than a warp's stretch.
+const FAR: u32 = 1 << 20;
 
 pub struct Round<'a> {
     /// Of its first lane, along each dimension.
-    positions: Vec<VarId>,
+    positions: Vec<Expr>,
     /// For each lane, whether it is in the domain.
     inside: Vec<Expr>,
     windows: Vec<Registers<'a>>,
+    /// Each loaded cell, with the shared array and the index at which it waits. Registers would hold too few blocks.
+    places: Vec<(VarId, usize, Expr)>,
+    /// The variables from which the points' tests and counters are computed.
+    origins: [VarId; 2],
 }
 
 impl<'a> Round<'a> {
     /// Appends the loads of all rounds, so that they are in flight together.
     pub fn load_all(draft: &mut Draft<'a>, body: &mut Vec<Stmt>) -> Vec<Round<'a>> {
         let shape = draft.schedule.dimensions[0];
-        let of_warp = Kernel::WARP * shape.span * shape.repeats;
+        let (of_round, of_block) = (Kernel::WARP * shape.span, shape.width() * u64::from(shape.repeats));
+        let origin = coordinate(Coordinate::Block, 0).cast(Ty::U64).with(Op::Mul, of_block);
+        prefetch(draft, body, &origin, of_block);
         let in_warp = thread().with(Op::Rem, Kernel::WARP).with(Op::Mul, shape.span);
-        let in_block = thread().with(Op::Div, Kernel::WARP).with(Op::Mul, of_warp).plus(in_warp);
-        let origin =
-            coordinate(Coordinate::Block, 0).cast(Ty::U64).with(Op::Mul, shape.width() * u64::from(shape.repeats));
-        let first = draft.kernel.bind(body, "first_point", origin.plus(in_block.cast(Ty::U64)));
-        let round = |k: u32| Round::load(draft, first.clone().offset(k * Kernel::WARP * shape.span), body);
-        (0..shape.repeats).map(round).collect()
+        let in_block = thread().with(Op::Div, Kernel::WARP).with(Op::Mul, of_round * shape.repeats).plus(in_warp);
+        let first_point = draft.kernel.declare(body, "first_point", origin.plus(in_block.cast(Ty::U64)));
+        let first = draft.kernel.read(first_point);
+
+        // The thread's offsets from `skipped` on, `room` of them, are in the domain. Small numbers save registers.
+        let offset_of =
+            |number: Expr| number.binary(Op::Max, first.clone()).minus(first.clone()).with(Op::Min, FAR).cast(Ty::U32);
+        let [start, end] = domain(draft).map(offset_of);
+        let origins = [first_point, draft.kernel.declare(body, "skipped", start)];
+        let skipped = draft.kernel.read(origins[1]);
+        let room = draft.kernel.bind(body, "room", end.minus(skipped.clone()));
+        let round = |k: u32| {
+            let offset = |lane: u32| Expr::int(Ty::U32, (k * of_round + lane).into());
+            let mut inside: Vec<Expr> =
+                (0..shape.span).map(|lane| offset(lane).minus(skipped.clone()).below(room.clone())).collect();
+            if is_reversed(draft, 0) {
+                inside.reverse();
+            }
+            Round::load(draft, first.clone().offset(k * of_round), inside, origins, body)
+        };
+        let mut rounds: Vec<Round> = (0..shape.repeats).map(round).collect();
+        if rounds.len() > 1 {
+            (0..draft.schedule.windows.len()).for_each(|window| Round::make_room(draft, &mut rounds, window));
+        }
+        rounds
     }
 
-    /// `number` counts the points in source order.
-    fn load(draft: &mut Draft<'a>, mut number: Expr, body: &mut Vec<Stmt>) -> Round<'a> {
-        let (rank, lanes) = (draft.positions.len(), draft.schedule.lanes());
-        let mut positions = vec![];
-        for dimension in 0..rank {
-            let (count, mut position) = (draft.parameter(Parameter::Count(dimension)), number.clone());
-            if dimension + 1 < rank {
-                number = draft.kernel.bind(body, "row", number.binary(Op::Div, count.clone()));
-                position = position.minus(number.clone().binary(Op::Mul, count));
-            }
-            if is_reversed(draft, dimension) {
-                let last_vector = draft.end(dimension).offset(-1).with(Op::And, -i64::from(lanes));
-                position = last_vector.minus(position);
-            }
+    fn load(
+        draft: &mut Draft<'a>,
+        number: Expr,
+        inside: Vec<Expr>,
+        origins: [VarId; 2],
+        body: &mut Vec<Stmt>,
+    ) -> Round<'a> {
+        let located = locate(draft, number);
+        let declare = |(dimension, position): (usize, Expr)| {
             let name = draft.kernel.vars[draft.positions[dimension].0].name.clone();
-            positions.push(draft.kernel.declare(body, name, position));
-        }
-        // Only the outermost loop can run out. Before its start, the difference wraps to a large number.
-        let ordinal = draft.kernel.read(positions[rank - 1]).minus(draft.start(rank - 1));
-        let inside = |lane: u32| ordinal.clone().offset(lane).below(draft.parameter(Parameter::Count(rank - 1)));
-        let inside = (0..lanes).map(inside).collect();
-
+            draft.kernel.declare(body, name, position)
+        };
+        let mut positions: Vec<VarId> = located.iter().cloned().enumerate().map(declare).collect();
         std::mem::swap(&mut draft.positions, &mut positions);
         let windows: Vec<_> = (0..draft.schedule.windows.len()).map(|k| Registers::declare(draft, k, body)).collect();
         std::mem::swap(&mut draft.positions, &mut positions);
         body.extend(windows.iter().flat_map(Registers::load));
-        Round { positions, inside, windows }
+        Round { positions: located, inside, windows, places: vec![], origins }
+    }
+
+    /// Finds a place in shared memory for each loaded cell of a window.
+    fn make_room(draft: &mut Draft, rounds: &mut [Round], window: usize) {
+        let (cells, threads) = (rounds[0].windows[window].loaded().len() as u32, draft.kernel.block[0]);
+        if cells == 0 {
+            return;
+        }
+        let (array, shared) = (&draft.nest.arrays[draft.schedule.windows[window].array.0], draft.kernel.shared.len());
+        let len = rounds.len() as u32 * threads * cells;
+        draft.kernel.shared.push(SharedArray { name: format!("{}_waiting", array.name), ty: array.ty, len });
+        for (k, round) in (0..).zip(rounds) {
+            let first = thread().with(Op::Mul, cells).offset(k * threads * cells);
+            let place = |(cell, var): (u32, VarId)| (var, shared, first.clone().offset(cell));
+            round.places.extend((0..).zip(round.windows[window].loaded()).map(place));
+        }
+    }
+
+    pub fn is_put_away(&self) -> bool {
+        !self.places.is_empty()
+    }
+
+    pub fn put_away(&self, kernel: &Kernel) -> Vec<Stmt> {
+        let store =
+            |(var, shared, index)| Stmt::Thread(ThreadStmt::StoreShared { shared, index, value: kernel.read(var) });
+        self.places.iter().cloned().map(store).collect()
+    }
+
+    /// Passes the origins through shuffles that change nothing. The vendor's compiler then computes each point's tests
+    /// again, where it would have kept them all in registers while the block waits.
+    pub fn forget(&self, kernel: &Kernel) -> impl Iterator<Item = Stmt> {
+        let shuffle = |into| Stmt::Thread(ThreadStmt::ShuffleXor { into, value: kernel.read(into), mask: 0 });
+        self.origins.into_iter().filter(|_| self.is_put_away()).map(shuffle)
+    }
+
+    pub fn fetch(&self) -> impl Iterator<Item = Stmt> {
+        self.places
+            .iter()
+            .cloned()
+            .map(|(into, shared, index)| Stmt::Thread(ThreadStmt::LoadShared { into, shared, index }))
     }
 
     /// Runs these statements for each of its points, in source order.
@@ -84,7 +146,7 @@ impl<'a> Round<'a> {
             rewrite(stmt, &mut |node| {
                 let ExprKind::Var(var) = node.kind else { return };
                 match draft.positions.iter().position(|position| *position == var) {
-                    Some(dimension) => *node = draft.kernel.read(self.positions[dimension]).offset(lane),
+                    Some(dimension) => *node = self.positions[dimension].clone().offset(lane),
                     None => node.kind = ExprKind::Var(renamed.get(&var).copied().unwrap_or(var)),
                 }
             });
@@ -104,4 +166,48 @@ impl<'a> Round<'a> {
 
 fn is_reversed(draft: &Draft, dimension: usize) -> bool {
     loops(draft.nest)[draft.plan.axes[draft.schedule.dimensions[dimension].axis].depth].reverse
+}
+
+/// The start of the last vector along a dimension.
+fn last_vector(draft: &Draft, dimension: usize) -> Expr {
+    draft.end(dimension).offset(-1).with(Op::And, -i64::from(draft.schedule.lanes()))
+}
+
+/// The positions of the vector whose first point has this number, in source order.
+fn locate(draft: &Draft, mut number: Expr) -> Vec<Expr> {
+    let rank = draft.positions.len();
+    let along = |dimension: usize| {
+        let (count, mut position) = (draft.parameter(Parameter::Count(dimension)), number.clone());
+        if dimension + 1 < rank {
+            position = position.binary(Op::Rem, count.clone());
+            number = number.clone().binary(Op::Div, count);
+        }
+        if is_reversed(draft, dimension) { last_vector(draft, dimension).minus(position) } else { position }
+    };
+    (0..rank).map(along).collect()
+}
+
+/// The numbers of the first point, and of the one after the last. Alignment leaves some before the first unused.
+fn domain(draft: &Draft) -> [Expr; 2] {
+    let counts = (0..draft.positions.len()).map(|dimension| draft.parameter(Parameter::Count(dimension)));
+    let points = counts.reduce(|a, b| a.binary(Op::Mul, b)).expect("there is an axis");
+    let start = if is_reversed(draft, 0) {
+        last_vector(draft, 0).offset(draft.schedule.lanes()).minus(draft.end(0))
+    } else {
+        draft.start(0)
+    };
+    [start.clone(), start.plus(points)]
+}
+
+/// Each thread asks for its share of a later block's stretch.
+fn prefetch(draft: &Draft, body: &mut Vec<Stmt>, origin: &Expr, of_block: u64) {
+    let loaded = || draft.schedule.windows.iter().enumerate().filter(|(_, window)| window.loaded);
+    let bytes: usize = loaded().map(|(_, window)| draft.nest.arrays[window.array.0].ty.bytes()).sum();
+    for (number, window) in loaded() {
+        let share = thread().cast(Ty::U64).with(Op::Mul, of_block / u64::from(draft.kernel.block[0]));
+        let position = locate(draft, origin.clone().offset(PREFETCH_BYTES / bytes as u64).plus(share)).remove(0);
+        let (array, index) = (window.array, draft.parameter(Parameter::Base(number)).plus(position.cast(Ty::USIZE)));
+        let is_inside = index.clone().below(draft.input(draft.nest.arrays[array.0].len));
+        body.push(when(is_inside, vec![Stmt::Thread(ThreadStmt::Prefetch { array, index })]));
+    }
 }

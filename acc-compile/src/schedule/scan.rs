@@ -1,24 +1,31 @@
 //! The schedule of a nest with scans. Its points are numbered in source order, and each block takes one stretch of them.
 
-use super::accesses::Accesses;
+use super::accesses::{Access, Accesses};
 use super::arrange::shift;
 use super::band::{self, Request};
 use super::shape::Tiling;
-use super::window::{self, Placed};
+use super::window::{self, Placed, Window};
 use super::{Dimension, Launch, Parameter, Schedule, Target};
 use crate::reduction::accumulators;
 use crate::scan::Board;
 use acc_analysis::{Plan, Survey};
-use acc_ir::{Kernel, Nest, SiteId, Ty, Value};
+use acc_ir::{ArrayId, Kernel, Nest, SiteId, Ty, Value};
 use std::collections::BTreeSet;
 
 const THREADS: u32 = 256;
 
-/// A block waits once for those before it, however many rounds it takes. Each round costs registers.
+/// A block waits once for those before it, however many rounds it takes. What it has loaded waits in shared memory.
 const MOST_ROUNDS: u32 = 8;
 const MOST_POINTS: u32 = 32;
-const REGISTERS: usize = 64;
+const SHARED_BYTES: usize = 32 << 10;
 const INSTRUCTIONS: u32 = 512;
+
+/// Without windows, each round holds on to registers.
+const MOST_PLAIN_ROUNDS: u32 = 4;
+
+/// Waiting blocks move no data, so a light point wants as many on a multiprocessor as its shared memory allows.
+const LIGHT_POINT: u32 = 8;
+const RESIDENT_THREADS: u32 = 1536;
 
 /// How the blocks of a scan learn what those before them have added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +34,8 @@ pub struct LookBack {
     pub levels: u32,
     /// Blocks may start in any order, so each draws its number from a counter. It then waits only for running ones.
     pub takes_tickets: bool,
+    /// See [`Kernel::resident_blocks`].
+    pub resident_blocks: u32,
 }
 
 pub fn arrange(
@@ -40,7 +49,7 @@ pub fn arrange(
     let points = counts.iter().fold(1u64, |points, &count| points.saturating_mul(count));
 
     let tiled = target != Target::Cores && !accesses.has_loops && order.len() == 1;
-    let mut windows = if tiled { window::find(accesses, survey, &order) } else { vec![] };
+    let mut windows = if tiled { window::find(&without_fixed_loads(accesses, survey), survey, &order) } else { vec![] };
     let lanes = Tiling { nest, windows: &windows, point_size: accesses.size }.lanes(Request::default()).unwrap_or(1);
     if lanes == 1 {
         windows.clear();
@@ -54,14 +63,16 @@ pub fn arrange(
         None if accesses.has_loops && points < 16384 => Kernel::WARP,
         None => THREADS,
     };
-    let rounds = if accesses.has_loops { 1 } else { rounds(nest, &windows, lanes, accesses.size) };
+    let rounds = if accesses.has_loops { 1 } else { rounds(nest, &windows, threads, lanes, accesses.size) };
     let dimension = |(d, &axis): (usize, &usize)| match d {
         0 => Dimension { axis, threads, span: lanes, repeats: rounds },
         _ => Dimension { axis, threads: 1, span: 1, repeats: 1 },
     };
     let blocks = points.saturating_add(shift).div_ceil((threads * lanes * rounds).into());
     let blocks = u32::try_from(blocks).unwrap_or(u32::MAX);
-    let look_back = LookBack { levels: Board::levels(blocks), takes_tickets: target == Target::Cores };
+    let is_light = accesses.size <= LIGHT_POINT && checks.is_empty() && plan.roles.len() == 1 && !windows.is_empty();
+    let resident_blocks = if is_light && threads == THREADS { RESIDENT_THREADS / threads } else { 0 };
+    let look_back = LookBack { levels: Board::levels(blocks), takes_tickets: target == Target::Cores, resident_blocks };
     let schedule = Schedule {
         dimensions: order.iter().enumerate().map(dimension).collect(),
         windows: windows.iter().map(|placed| placed.window.clone()).collect(),
@@ -87,14 +98,33 @@ pub fn arrange(
     }
 }
 
-fn rounds(nest: &Nest, windows: &[Placed], lanes: u32, point_size: u32) -> u32 {
-    let words = |placed: &Placed| {
-        placed.window.cells(lanes, 1).len() * nest.arrays[placed.window.array.0].ty.bytes().div_ceil(4)
+fn rounds(nest: &Nest, windows: &[Placed], threads: u32, lanes: u32, point_size: u32) -> u32 {
+    // Aligned loads may cover twice the cells that the points use.
+    let cells = |window: &Window| match window.cells(lanes, 1) {
+        cells if cells.len() == lanes as usize && cells.contains(&(0, 0)) => cells.len(),
+        cells => 2 * cells.len(),
     };
-    let registers: usize = windows.iter().filter(|placed| placed.window.loaded).map(words).sum();
+    let loaded = windows.iter().map(|placed| &placed.window).filter(|window| window.loaded);
+    let bytes: usize = loaded.map(|window| cells(window) * nest.arrays[window.array.0].ty.bytes()).sum();
     let fits = |&rounds: &u32| {
         let points = rounds * lanes;
-        points <= MOST_POINTS && points * point_size <= INSTRUCTIONS && rounds as usize * registers <= REGISTERS
+        points <= MOST_POINTS
+            && points * point_size <= INSTRUCTIONS
+            && (rounds * threads) as usize * bytes <= SHARED_BYTES
     };
-    (1..=MOST_ROUNDS).rev().find(fits).unwrap_or(1)
+    (1..=if bytes == 0 { MOST_PLAIN_ROUNDS } else { MOST_ROUNDS }).rev().find(fits).unwrap_or(1)
+}
+
+/// Leaves out the loads of one fixed element that come before any store to its array, such as that of the start of
+/// `out[i] = out[i - 1] + x[i]`. They need no window, and do not stand in the way of one.
+fn without_fixed_loads(accesses: &Accesses, survey: &Survey) -> Accesses {
+    let mut all: Vec<Access> = vec![];
+    for &access in &accesses.all {
+        let is_fixed = survey.affine.get(&access.site).is_some_and(|(_, steps)| steps[..] == [0]);
+        let follows_store = all.iter().any(|earlier| earlier.array == access.array && earlier.stores);
+        all.extend((access.stores || follows_store || !is_fixed).then_some(access));
+    }
+    let is_loaded = |array: &ArrayId| all.iter().any(|access| access.array == *array && !access.stores);
+    let read_first = accesses.read_first.iter().copied().filter(is_loaded).collect();
+    Accesses { all, read_first, always_stored: accesses.always_stored.clone(), ..*accesses }
 }

@@ -196,6 +196,7 @@ impl Lowering<'_> {
                 self.code.push(Instruction::Shuffle { out, value: value.register, mask: *mask as usize });
                 self.allocator.release(value);
             }
+            ThreadStmt::Prefetch { .. } => {}
             ThreadStmt::Barrier => self.code.push(Instruction::Barrier),
             ThreadStmt::Fault => self.code.push(Instruction::Fault),
             ThreadStmt::Publish { slot, value } => {

@@ -10,7 +10,7 @@ mod wrap_around;
 
 use crate::{InputSource, Linked};
 use acc_analysis::{Plan, Role, plans};
-use acc_ir::{Carried, Expr, For, Nest, Op, Stmt, Ty, VarId};
+use acc_ir::{Carried, Expr, For, Nest, Op, Stmt, Ty, VarId, walk_mut};
 
 pub fn rewrite(linked: &mut Linked, is_guessing: bool) {
     if !matches!(linked.nest.body.last(), Some(Stmt::For(_))) {
@@ -40,6 +40,7 @@ pub fn rewrite(linked: &mut Linked, is_guessing: bool) {
     {
         as_scans(linked, is_guessing);
     }
+    start_by_adding(linked);
 }
 
 fn best_plan(nest: &Nest) -> Option<Plan> {
@@ -65,6 +66,27 @@ fn as_scans(linked: &mut Linked, is_guessing: bool) {
         }
     }
     *linked = trial;
+}
+
+/// A scalar of the nest's own gets its start in the first iteration. If it is a sum, adding that start to its zero
+/// saves the scan from looking for restarts.
+fn start_by_adding(linked: &mut Linked) {
+    for k in 0..linked.nest.carried.len() {
+        let Carried { var, start, .. } = linked.nest.carried[k];
+        if linked.inputs[start.0] != InputSource::Zero || linked.nest.vars[var.0].ty == Ty::Bool {
+            continue;
+        }
+        let (mut trial, mut is_first) = (linked.nest.clone(), true);
+        walk_mut(&mut trial.body, &mut |stmt| match stmt {
+            Stmt::Assign(it, value) if *it == var && std::mem::take(&mut is_first) => {
+                *value = Expr::var(var, value.ty).binary(Op::Add, value.clone());
+            }
+            _ => {}
+        });
+        if best_plan(&trial).is_some_and(|plan| matches!(plan.roles[k], Role::Scan(scan) if !scan.restarts)) {
+            linked.nest = trial;
+        }
+    }
 }
 
 /// The loop that ends a nest's body.
