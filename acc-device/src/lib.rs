@@ -20,6 +20,18 @@ pub struct Options {
     pub nvrtc: Option<PathBuf>,
 }
 
+impl Options {
+    /// None if this user has no folder for caches.
+    pub fn cache_folder(&self) -> Option<PathBuf> {
+        let variable = |name| std::env::var_os(name).map(PathBuf::from).filter(|folder| folder.is_absolute());
+        let of_platform = || match cfg!(windows) {
+            true => variable("LOCALAPPDATA"),
+            false => variable("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache"))),
+        };
+        self.cache_dir.clone().or_else(|| Some(of_platform()?.join("acc")))
+    }
+}
+
 /// Each message names the cause and, where there is one, the remedy.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {

@@ -2,6 +2,7 @@
 //! that are. `README.md` in this crate's folder has the design.
 
 mod band;
+mod contract;
 mod distribute;
 mod estimate;
 mod finish;
@@ -18,6 +19,7 @@ mod syntax;
 mod wavefront;
 mod workspace;
 
+pub use contract::contract;
 pub use estimate::{Estimate, THREADS};
 pub use foresee::foresee;
 pub use note::Rewrite;

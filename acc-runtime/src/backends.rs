@@ -26,6 +26,7 @@ pub struct Opened {
     /// Below `KINDS`.
     pub number: usize,
     pub device: Box<dyn acc_device::Device>,
+    pub seconds_to_open: f64,
     idle: Mutex<Vec<Box<dyn Queue>>>,
     allocated: AtomicUsize,
 }
@@ -37,6 +38,10 @@ pub fn cuda_works() -> Option<bool> {
     OPENED[0].get().map(Result::is_ok)
 }
 
+pub fn opened_gpu() -> Option<&'static Opened> {
+    OPENED[0].get()?.as_ref().ok()
+}
+
 impl Backends {
     pub(crate) fn open(&self, kind: Device) -> Result<&'static Opened> {
         let (number, open) = match kind {
@@ -45,8 +50,10 @@ impl Backends {
             _ => (2, self.cpu),
         };
         let opened = OPENED[number].get_or_init(|| {
+            let started = std::time::Instant::now();
             let device = open(&settings().options)?;
-            Ok(Opened { kind, number, device, idle: Mutex::default(), allocated: AtomicUsize::new(0) })
+            let seconds_to_open = started.elapsed().as_secs_f64();
+            Ok(Opened { kind, number, device, seconds_to_open, idle: Mutex::default(), allocated: AtomicUsize::new(0) })
         });
         opened.as_ref().map_err(Error::clone)
     }

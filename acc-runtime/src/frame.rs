@@ -28,8 +28,7 @@ pub struct Frame {
     /// None while all data is on the host, where the user's code expects it.
     pub(crate) held: RefCell<Option<Box<Held>>>,
     pub(crate) after_plain: Cell<Option<Box<AfterPlain>>>,
-    /// The seconds that the GPU would have saved so far, had the data been there.
-    pub(crate) forgone: Cell<f64>,
+    pub(crate) outlook: crate::outlook::Outlook,
     /// The variable that is waiting for the result of a `collect`, and its type.
     pub(crate) heir: Cell<Option<(Heir, TypeId)>>,
     /// The variable that is waiting for the result of a call.
@@ -40,8 +39,8 @@ pub struct Frame {
 impl Frame {
     #[inline]
     pub fn new(backends: &'static Backends, region: &'static Region) -> Frame {
-        let (loan, depth, held, after_plain, forgone, heir, awaited, driver) = Default::default();
-        Frame { backends, region, loan, depth, held, after_plain, forgone, heir, awaited, driver }
+        let (loan, depth, held, after_plain, outlook, heir, awaited, driver) = Default::default();
+        Frame { backends, region, loan, depth, held, after_plain, outlook, heir, awaited, driver }
     }
 
     #[inline]

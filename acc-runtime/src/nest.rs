@@ -50,10 +50,14 @@ pub struct Use {
     pub is_only_viewed: bool,
     /// A tile takes its own stretch of it as a slice.
     pub is_cut: bool,
+    /// It is a variable that the function names nowhere else.
+    pub is_only_use: bool,
 }
 
 pub struct Source {
     pub location: Location,
+    /// The other loops whose bodies it holds. If it is not launched, each of them is a nest of its own.
+    pub fused: &'static [Location],
     pub tree: &'static [u8],
     pub uses: &'static [Use],
     pub fast: bool,
@@ -127,6 +131,8 @@ pub struct Prepared {
     pub outcome: Result<(usize, Survey), Obstacle>,
     pub variants: [OnceLock<Variant>; KINDS],
     pub rewrite: Rewrite,
+    /// For a fusion: the nest without its temporaries, with the number that stands for its plan.
+    pub contracted: OnceLock<Option<(acc_ir::Nest, Survey, usize)>>,
 }
 
 impl Nest {
@@ -366,6 +372,7 @@ impl Ready {
             outcome,
             variants: Default::default(),
             rewrite: Rewrite::default(),
+            contracted: OnceLock::new(),
         });
         let mut recent = lock(&self.recent);
         if recent.len() == REMEMBERED {

@@ -40,6 +40,7 @@ fn main() {
         let input = (kernel.data)(kernel.large);
         let (plain, expected) = time(kernel, &input, kernel.plain);
         print!("| {} | {plain:.2} |", kernel.name);
+        let _ = std::io::Write::flush(&mut std::io::stdout());
         for &device in &devices {
             let (time, found) = time(kernel, &input, |data, sizes| acc::on(device, || (kernel.annotated)(data, sizes)));
             print!(" {time:.2}{} |", if found.error(&expected) < 1e-9 { "" } else { " WRONG" });

@@ -5,6 +5,7 @@
 //! given to this program and to others that it is compared with.
 
 mod blas;
+mod choice;
 mod cores;
 mod jacobi;
 mod latency;
@@ -29,6 +30,8 @@ fn main() {
             "nbody" => nbody::rows(),
             "scan" => scan::rows(),
             "latency" => latency::launch_row(),
+            "choice" => choice::rows(true),
+            "choice-on-cores" => choice::rows(false),
             "cores" => cores::rows(),
             _ => {}
         });

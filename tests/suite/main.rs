@@ -20,6 +20,7 @@ mod directives;
 mod enums;
 mod field_names;
 mod fresh;
+mod fusion;
 mod generated;
 mod grids;
 mod guards;

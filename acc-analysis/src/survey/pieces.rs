@@ -84,6 +84,14 @@ pub fn sketch(
 }
 
 impl Plan {
+    /// Whether this many loops are all axes, and their points share nothing but reductions.
+    pub fn has_independent_points(&self, loops: usize) -> bool {
+        let is_free = |role: &Role| matches!(role, Role::Reduction(_));
+        let plain =
+            Plan { axes: self.axes.clone(), roles: self.roles.clone(), guards: self.guards.clone(), ..Plan::default() };
+        self.axes.len() == loops && self.roles.iter().all(is_free) && *self == plain
+    }
+
     /// Whether a point stores in a loop of its own, which a rewrite might spread over threads too.
     pub fn leaves_stores_in_order(&self, nest: &Nest) -> bool {
         let mut found = false;

@@ -9,11 +9,11 @@ mod tests;
 pub use entry::Key;
 
 use acc_device::{Options, Result};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::time::SystemTime;
-use std::{env, fs};
 
 const CAPACITY: u64 = 256 << 20;
 
@@ -29,7 +29,7 @@ pub struct Cache {
 impl Cache {
     pub fn new(options: &Options) -> Cache {
         Cache {
-            folder: options.cache_dir.clone().or_else(|| Some(platform_folder()?.join("acc"))),
+            folder: options.cache_folder(),
             capacity: CAPACITY,
             warn: Box::new(|message| drop(writeln!(io::stderr(), "acc: warning: {message}"))),
             damage_warning: Once::new(),
@@ -95,13 +95,4 @@ fn write_atomically(folder: &Path, key: &Key, contents: &[u8]) -> io::Result<()>
 /// Eviction goes by the time of modification, since many file systems do not keep that of access.
 fn mark_used(entry: &Path) -> io::Result<()> {
     fs::File::options().write(true).open(entry)?.set_modified(SystemTime::now())
-}
-
-fn platform_folder() -> Option<PathBuf> {
-    let variable = |name| env::var_os(name).map(PathBuf::from).filter(|folder| folder.is_absolute());
-    if cfg!(windows) {
-        variable("LOCALAPPDATA")
-    } else {
-        variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")))
-    }
 }

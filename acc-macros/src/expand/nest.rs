@@ -15,6 +15,8 @@ use syn::{Expr, Stmt};
 
 pub struct Offload {
     pub span: Span,
+    /// The loops after the first, if the nest is a fusion.
+    pub fused: Vec<Span>,
     pub fast: bool,
     pub strict: bool,
     pub can_split: bool,
@@ -56,6 +58,7 @@ impl Offload {
             lowering.slots.facts(),
             proc_macro2::Literal::byte_string(&function.encode()),
         );
+        let fused: Vec<_> = self.fused.iter().map(|span| location(&function.name, *span)).collect();
         let location = location(&function.name, self.span);
         let mut probe = verdict.probe.clone();
         Erase.visit_expr_mut(&mut probe);
@@ -67,10 +70,12 @@ impl Offload {
             let (is_copied, is_only_viewed, is_cut) = (captured.is_copied(), unviewed == cuts, cuts > 0);
             let is_viewed = captured.is_viewed() || is_cut;
             let is_whole = place.is_some_and(|(_, is_whole)| is_whole);
+            let variable = variable_and_fields(&captured.place).and_then(|(root, _)| outside.variable(root));
+            let is_only_use = is_whole && variable.is_some_and(|outer| !outer.used_elsewhere);
             let place = place.map_or(quote!(None), |(number, _)| quote!(Some(#number)));
             quote!(::acc::__private::Use {
                 place: ::core::option::Option::#place, is_whole: #is_whole, is_copied: #is_copied,
-                is_viewed: #is_viewed, is_only_viewed: #is_only_viewed, is_cut: #is_cut
+                is_viewed: #is_viewed, is_only_viewed: #is_only_viewed, is_cut: #is_cut, is_only_use: #is_only_use
             })
         });
         let names: Vec<_> = (0..lowering.captures.len()).map(|number| hidden("capture", number)).collect();
@@ -90,6 +95,7 @@ impl Offload {
         quote!({
             static __ACC_NEST: ::acc::__private::Nest = ::acc::__private::Nest::new(::acc::__private::Source {
                 location: #location,
+                fused: &[#(#fused),*],
                 tree: #text,
                 uses: &[#(#uses),*],
                 fast: #fast,

@@ -10,7 +10,7 @@ use crate::expand::copies::Copies;
 use crate::expand::nest::{self, Offload};
 use crate::expand::{frame, statement};
 use crate::lower::{Captured, literal};
-use crate::source::{bare, position};
+use crate::source::{bare, contains_word, position};
 use crate::verdict::Verdict;
 use acc_analysis::{Obstacle, Plan};
 use acc_ir::Nest;
@@ -94,11 +94,17 @@ impl Walker<'_> {
     pub(super) fn drive(&mut self, expr: &mut Expr, is_nest: bool) -> Vec<Stmt> {
         let Expr::ForLoop(source) = expr else { unreachable!("the caller has matched a `for`") };
         let (before, named) = self.prepare(source.for_token.span, true, |mentions| mentions.value(&mut source.expr));
-        let outer = self.context.clone();
+        let (outer, nests) = (self.context.clone(), (self.nests.1, self.calls));
+        let is_counted = matches!(bare(&source.expr), Expr::Range(range) if range.start.is_some() && range.end.is_some())
+            && !["break", "return"].iter().any(|word| contains_word(&source.body, word));
         self.context.in_loop = true;
         self.context.in_sequential_nest |= is_nest;
         self.block_binding(&mut source.body, &[&source.pat], &named);
         self.context = outer;
+        if is_counted && (self.nests.1, self.calls) != nests {
+            let (frame, range) = (frame(), bare(&source.expr));
+            *source.expr = Expr::Verbatim(quote!(#frame.rounds(#range)));
+        }
         before
     }
 
@@ -170,6 +176,7 @@ impl Walker<'_> {
                 && !verdict.lowering.calls.is_empty()
                 && verdict.lowering.captures.iter().any(Captured::may_be_array);
             let can_split = matches!(expr, Expr::ForLoop(_))
+                && self.context.fused.is_empty()
                 && (may_drive
                     || match rewriting {
                         Some(rewriting) => rewriting.inside.1 > 0,
@@ -186,7 +193,16 @@ impl Walker<'_> {
             if !can_split || verdict.lowering.calls.is_empty() {
                 self.extent = self.extent.min(Extent::of(expr, &verdict.lowering.captures, &variables));
             }
-            let offload = Offload { span, fast, strict, can_split, splits_whole, may_drive, places };
+            let offload = Offload {
+                fused: self.context.fused.clone(),
+                span,
+                fast,
+                strict,
+                can_split,
+                splits_whole,
+                may_drive,
+                places,
+            };
             Ok((
                 if self.is_scouting { quote!() } else { offload.launch(&verdict, &plan, expr, table, &around) },
                 can_split,

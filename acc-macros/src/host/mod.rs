@@ -12,6 +12,7 @@ mod definitions;
 mod deref;
 mod extremes;
 mod fresh;
+mod fusion;
 mod inference;
 mod loops;
 mod mentions;
@@ -221,7 +222,14 @@ impl<'a> Walker<'a> {
             patterns.iter().flat_map(|pattern| self.declare(pattern, variable.clone(), named)).collect();
         let mut rewritten = Vec::from_iter(self.guard(&roots, true));
         let count = block.stmts.len();
-        for (k, mut stmt) in std::mem::take(&mut block.stmts).into_iter().enumerate() {
+        let mut rest = std::mem::take(&mut block.stmts).into_iter();
+        while rest.len() > 0 {
+            if let Some(fusion) = self.fusion(rest.as_slice()) {
+                let stmts = rest.by_ref().take(fusion.len()).collect();
+                rewritten.push(self.fuse(fusion, stmts));
+                continue;
+            }
+            let (k, Some(mut stmt)) = (count - rest.len(), rest.next()) else { break };
             let (before, after) = if self.variables.counts.contains_key("cfg") && is_removed_statement(&stmt) {
                 Default::default()
             } else {

@@ -23,6 +23,8 @@ pub struct Context {
     pub in_sequential_nest: bool,
     /// Inside a nest that is rewritten whole, and whose loops run on their own only if it cannot be.
     pub in_rewritten_nest: bool,
+    /// The later loops of the fusion that is being launched.
+    pub fused: Vec<proc_macro2::Span>,
     pub in_loop: bool,
     /// The data clauses in force, innermost last.
     pub clauses: Vec<(Place, &'static str)>,

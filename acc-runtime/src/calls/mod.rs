@@ -166,7 +166,7 @@ impl Frame {
         }
         let (depth, mut is_dirty) = (lender.depth.get() + 1, false);
         self.depth.set(depth);
-        self.forgone.set(lender.forgone.get());
+        self.outlook.take_over(&lender.outlook);
         *self.held.borrow_mut() = lender.held.borrow_mut().take_if(|held| held.is_on_gpu());
         self.with_resident(|resident| {
             for entry in resident.entries.iter_mut().filter(|entry| entry.owner.depth == depth - 1) {
@@ -215,7 +215,7 @@ impl Frame {
     pub(crate) fn repay(&self, loan: Loan) {
         // SAFETY: the caller is in the middle of this call.
         let (lender, depth) = (unsafe { &*loan.caller }, self.depth.get());
-        lender.forgone.set(self.forgone.get());
+        lender.outlook.take_over(&self.outlook);
         if !self.is_on_gpu() {
             return self.release_all();
         }

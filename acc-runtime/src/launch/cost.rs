@@ -1,65 +1,79 @@
-//! How `auto` chooses. Its times are estimates, never clocks, so a program makes the same choices on every run.
+//! How `auto` chooses. Its times are estimates from cached [rates](crate::rates), so each run makes the same choices.
 //!
-//! A nest cannot know how often its time loop will come round. So it stays on the host until the time that the GPU
-//! would have saved has paid for moving there, which costs at most twice as much as knowing the future would.
+//! A nest moves to the GPU once the time that it saves pays for moving there. Where the number of steps is known, they
+//! all count at once. Elsewhere each counts as it passes, which costs at most twice as much as knowing the future would.
 
 use super::Launch;
-use crate::backends::cuda_works;
+use crate::backends::{cuda_works, opened_gpu};
 use crate::frame::Frame;
 use crate::residency::Held;
-use crate::{Device, lock};
+use crate::{Device, lock, rates};
 use acc_device::Error;
 use acc_rewrite::Estimate;
 use std::cell::Cell;
-use std::fmt::Arguments;
+use std::fmt::{self, Arguments};
 use std::sync::{Mutex, Once};
 
 /// With fewer operations than this, waking the pool takes longer than the loop.
 pub const LEAST_WORK: f64 = 150_000.0;
 pub const TOO_LITTLE: &str = "there is too little work to share";
 
-// In seconds.
-const OPERATION: f64 = 0.15e-9;
-const INTERPRETED_OPERATION: f64 = 0.8e-9;
+/// Starting the pool and surveying a nest take as long as about this many operations.
+const START_UP_WORK: f64 = 8e6;
+
+/// How much slower an operation is on the executor, and a copy through the fields of structs or through nested rows.
+const INTERPRETED: f64 = 6.0;
+const COLUMN_COPY: f64 = 10.0;
+
+/// Up to this many bytes stay in a core's caches from one run to the next, which are this much faster than memory.
+const CACHED_BYTES: f64 = 1e6;
+const CACHED: f64 = 4.0;
+
+// In seconds: an operation of one GPU thread, and compiling a kernel.
 const GPU_OPERATION: f64 = 3e-9;
-const POOL_ENTRY: f64 = 20e-6;
-const GPU_LAUNCH: f64 = 8e-6;
 const COMPILE: f64 = 0.05;
-const CUDA_START: f64 = 0.3;
-
-// In bytes a second.
-const CORE_BANDWIDTH: f64 = 12e9;
-const COLUMN_BANDWIDTH: f64 = 1e9;
-const GPU_BANDWIDTH: f64 = 1e12;
-const BUS_BANDWIDTH: f64 = 8e9;
-
-/// Cores that fill the host's memory channels.
-const SATURATING_CORES: f64 = 6.0;
 
 /// What earlier regions would have saved after their own transfers. It goes towards starting CUDA.
 static SAVINGS: Mutex<f64> = Mutex::new(0.0);
 
-/// Starting the pool and surveying a nest take as long as about this many operations.
-const START_UP_WORK: f64 = 8e6;
+thread_local!(static WORK_SO_FAR: Cell<f64> = const { Cell::new(0.0) });
 
 /// Whether this much work is better left to the plain loop. So is all work until it adds up to the cost of starting.
-pub fn is_too_little(work: f64) -> bool {
-    thread_local!(static SO_FAR: Cell<f64> = const { Cell::new(0.0) });
+pub fn is_too_little(work: f64, frame: &Frame) -> bool {
     work < LEAST_WORK || {
-        SO_FAR.set(SO_FAR.get() + work);
-        SO_FAR.get() < START_UP_WORK
+        WORK_SO_FAR.set(WORK_SO_FAR.get() + work);
+        WORK_SO_FAR.get() + work * frame.outlook.repeats.get() < START_UP_WORK
     }
 }
 
+/// Roughly, on any machine.
 pub fn plain_seconds(work: f64) -> f64 {
-    work * OPERATION
+    work * rates::usual_host().operation
 }
 
 /// Says why once, and keeps this call of the region on the host.
 pub fn give_up_on_gpu(frame: &Frame, why: Arguments) {
     static SAID: Once = Once::new();
     SAID.call_once(|| eprintln!("acc: {why}"));
-    frame.forgone.set(f64::NEG_INFINITY);
+    frame.outlook.forgone.set(f64::NEG_INFINITY);
+}
+
+/// The estimates for one run of a nest, in seconds.
+struct Reasoning {
+    plain: f64,
+    cores: f64,
+    gpu: Option<Journey>,
+}
+
+#[derive(Clone, Copy)]
+struct Journey {
+    kernels: f64,
+    /// The transfers that the GPU needs, and those that the host does.
+    there: f64,
+    back: f64,
+    /// Starting CUDA and compiling, where they are still to come.
+    set_up: f64,
+    runs: f64,
 }
 
 impl Launch<'_> {
@@ -72,85 +86,101 @@ impl Launch<'_> {
         let sizes = self.survey.footprints.iter().zip(&self.arguments.arrays);
         let bytes: SmallBytes =
             sizes.map(|(it, array)| ((it.needs.count() + it.writes.count()) * array.ty.bytes()) as f64).collect();
-        let traffic: f64 = bytes.iter().sum();
-
-        let is_compiled = self.tiles().is_some() || self.is_exact_copy() && !self.has_columns();
-        let estimate = self.estimate();
-        let shares =
-            if is_compiled { self.survey.extents[0].count as f64 } else { estimate.work / estimate.span.max(1.0) };
-        let threads = ((self.call.frame.backends.threads)() as f64).min(shares);
-        let on_host = |operation: f64, threads: f64| {
-            (self.work * operation / threads).max(traffic / (CORE_BANDWIDTH * threads.min(SATURATING_CORES)))
+        let (plain, cores) = self.on_host(bytes.iter().sum());
+        let gpu = (cuda_works() != Some(false)).then(|| on_gpu.journey(&bytes));
+        let device = match gpu {
+            Some(journey) if on_gpu.gpu_pays(plain.min(cores), journey) && self.gpu_opens() => Device::Cuda,
+            _ if cores < plain => Device::Cpu,
+            _ => Device::Seq,
         };
-        let plain = on_host(OPERATION, 1.0);
-        let copying = if self.needs_flat_copies() { traffic / COLUMN_BANDWIDTH } else { 0.0 };
-        let cores = estimate.launches * POOL_ENTRY
-            + copying
-            + on_host(if is_compiled { OPERATION } else { INTERPRETED_OPERATION }, threads);
-        let (device, host) = if cores < plain { (Device::Cpu, cores) } else { (Device::Seq, plain) };
-
-        let gpu = on_gpu.gpu_seconds(traffic);
-        if cuda_works() != Some(false) && on_gpu.gpu_pays(host - gpu, &bytes) && self.gpu_opens() {
-            self.call.tell(|| "`auto` takes the GPU: the time that it saves has paid for the transfers".into());
-            return Device::Cuda;
-        }
-        if device == Device::Cpu {
-            self.call.tell(|| match cuda_works() {
-                Some(false) => "`auto` takes the cores: there is no GPU that it can use".into(),
-                _ => "`auto` takes the cores: a GPU would not yet have paid for its transfers".into(),
-            });
-        }
+        let gpu = gpu.filter(|_| cuda_works() != Some(false));
+        self.call.tell(|| format!("`auto` takes `{device}`; {}", Reasoning { plain, cores, gpu }));
         device
     }
 
+    /// The seconds of the plain loop, and those on the cores.
+    fn on_host(&self, traffic: f64) -> (f64, f64) {
+        let (backends, estimate) = (self.call.frame.backends, self.estimate());
+        let host = rates::host(backends, plain_seconds(WORK_SO_FAR.get()));
+        let is_compiled = self.tiles().is_some() || self.is_exact_copy() && !self.has_columns();
+        let shares =
+            if is_compiled { self.survey.extents[0].count as f64 } else { estimate.work / estimate.span.max(1.0) };
+        let threads = ((backends.threads)() as f64).min(shares);
+        let time = |operation: f64, threads: f64| {
+            let bandwidth = match traffic <= CACHED_BYTES * threads {
+                true => CACHED * host.core_bandwidth * threads,
+                false => host.all_bandwidth.min(host.core_bandwidth * threads),
+            };
+            (self.work * operation / threads).max(traffic / bandwidth)
+        };
+        let copying = if self.needs_flat_copies() { COLUMN_COPY * traffic / host.core_bandwidth } else { 0.0 };
+        let operation = host.operation * if is_compiled { 1.0 } else { INTERPRETED };
+        let shared = time(operation, (threads * host.efficiency).max(1.0));
+        (time(host.operation, 1.0), estimate.launches * host.pool_entry + copying + shared)
+    }
+
     fn estimate(&self) -> Estimate {
-        self.rewritten.map_or_else(
-            || Estimate::of(self.work, self.points(), !self.nest.carried.is_empty()),
-            |it| it.recipe.estimate,
-        )
+        let alone = || Estimate::of(self.work, self.points(), !self.nest.carried.is_empty());
+        self.rewritten.map_or_else(alone, |it| it.recipe.estimate)
     }
 
-    fn gpu_seconds(&self, traffic: f64) -> f64 {
-        let Estimate { launches, waits, span, .. } = self.estimate();
-        (launches + waits) * GPU_LAUNCH + (span * GPU_OPERATION).max(traffic / GPU_BANDWIDTH)
-    }
-
-    fn gpu_pays(&self, saving: f64, bytes: &[f64]) -> bool {
-        let (frame, mut there, mut back) = (self.call.frame, 0.0, 0.0);
+    fn journey(&self, bytes: &[f64]) -> Journey {
+        let (frame, gpu, mut there, mut back) = (self.call.frame, rates::gpu(opened_gpu()), 0.0, 0.0);
         let held = frame.held.borrow();
         let resident = if let Some(Held::Device(resident)) = held.as_deref() { Some(resident) } else { None };
-        for (k, ((array, bytes), written)) in
-            self.arguments.arrays.iter().zip(bytes).zip(&self.ready.written).enumerate()
-        {
+        let transfer = |bytes: f64| if bytes > 0.0 { gpu.round_trip + bytes / gpu.bus_bandwidth } else { 0.0 };
+        for (k, (array, &written)) in self.arguments.arrays.iter().zip(&self.ready.written).enumerate() {
             // A mirror is meant to cross once in a long run.
             if let Some((_, replica)) = self.arguments.replicas().find(|(mirror, _)| *mirror == k) {
-                back += if replica.is_present() { array.bytes() as f64 } else { 0.0 };
+                back += if replica.is_present() { transfer(array.bytes() as f64) } else { 0.0 };
                 continue;
             }
             match resident.and_then(|resident| resident.find(array)) {
                 // What the host writes has to go to the device again.
                 Some(entry) => {
-                    back +=
-                        ((entry.dirty.count() + usize::from(*written) * entry.valid.count()) * array.ty.bytes()) as f64
+                    back += transfer(
+                        ((entry.dirty.count() + usize::from(written) * entry.valid.count()) * array.ty.bytes()) as f64,
+                    )
                 }
-                None => there += bytes,
+                None => there += transfer(bytes[k]),
             }
         }
-        let forgone = frame.forgone.get() + saving.max(0.0);
-        let surplus = forgone + saving.min(0.0) + (back - there) / BUS_BANDWIDTH;
-        let mut pays = surplus > 0.0 && saving + back / BUS_BANDWIDTH > 0.0;
-        if pays
-            && resident.is_none()
-            && !self.rewritten.map_or(self.variants[0].get().is_some(), |it| it.is_compiled(0))
-        {
+        let Estimate { launches, waits, span, .. } = self.estimate();
+        let busy = (span * GPU_OPERATION).max(bytes.iter().sum::<f64>() / gpu.bandwidth);
+        let compiles = match self.rewritten {
+            Some(rewritten) if !rewritten.is_compiled(0) => rewritten.recipe.pieces.len(),
+            Some(_) => 0,
+            None => usize::from(resident.is_none() && self.variants[0].get().is_none()),
+        };
+        // Data that has come back once may do so in every step.
+        let has_come_back = frame.outlook.hopeful.borrow().contains(&self.address());
+        Journey {
+            kernels: (launches * gpu.launch).max(busy) + waits * gpu.round_trip,
+            there,
+            back,
+            set_up: compiles as f64 * COMPILE + if cuda_works().is_none() { gpu.start } else { 0.0 },
+            runs: 1.0 + if has_come_back { 0.0 } else { frame.outlook.repeats.get() },
+        }
+    }
+
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self.call.source).addr()
+    }
+
+    fn gpu_pays(&self, on_host: f64, Journey { kernels, there, back, set_up, runs }: Journey) -> bool {
+        let (outlook, saving) = (&self.call.frame.outlook, on_host - kernels);
+        let forgone = outlook.forgone.get() + saving.max(0.0);
+        let (surplus, to_come) = (forgone + saving.min(0.0) + back - there, (runs - 1.0) * saving.max(0.0));
+        let mut pays = surplus + to_come > 0.0 && saving + back > 0.0;
+        if pays && set_up > 0.0 {
             let mut savings = lock(&SAVINGS);
-            *savings += saving.min(surplus);
-            pays = *savings > if cuda_works().is_none() { CUDA_START + COMPILE } else { COMPILE };
-            if pays {
-                *savings = 0.0;
-            }
+            pays = *savings + saving.min(surplus) + to_come > set_up;
+            *savings = if pays { 0.0 } else { *savings + saving.min(surplus).max(0.0) };
         }
-        frame.forgone.set(if pays { 0.0 } else { forgone });
+        if pays && there > 0.0 && runs > 1.0 {
+            outlook.hopeful.borrow_mut().push(self.address());
+        }
+        outlook.forgone.set(if pays { 0.0 } else { forgone });
         pays
     }
 
@@ -161,6 +191,26 @@ impl Launch<'_> {
             Err(error) => give_up_on_gpu(self.call.frame, format_args!("running on the cores: {error}")),
         }
         false
+    }
+}
+
+impl fmt::Display for Reasoning {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let time = |seconds: f64| match seconds {
+            ..1e-3 => format!("{:.0} µs", seconds * 1e6),
+            ..1.0 => format!("{:.1} ms", seconds * 1e3),
+            _ => format!("{seconds:.1} s"),
+        };
+        write!(f, "it expects {} as written and {} on the cores", time(self.plain), time(self.cores))?;
+        let Some(Journey { kernels, there, back, set_up, runs }) = self.gpu else {
+            return write!(f, ", and there is no GPU that it can use");
+        };
+        write!(f, ", against {} on a GPU", time(kernels))?;
+        let extras = [(there, "to move the data there"), (set_up, "to start and compile"), (back, "to leave the GPU")];
+        for (seconds, purpose) in extras.into_iter().filter(|(seconds, _)| *seconds > 0.0) {
+            write!(f, ", {} {purpose}", time(seconds))?;
+        }
+        if runs > 1.0 { write!(f, ", with {runs:.0} runs to come") } else { Ok(()) }
     }
 }
 

@@ -5,6 +5,7 @@ mod compare;
 mod cores;
 mod cost;
 mod filled;
+mod fusion;
 mod kernels;
 mod offload;
 mod rewritten;
@@ -47,6 +48,14 @@ pub enum Next {
     Split,
     /// Give the `Vec` that the nest fills this length, and launch again.
     Room(usize),
+}
+
+impl Next {
+    /// Whether the host has yet to run the nest.
+    #[inline]
+    pub fn is_left(&self) -> bool {
+        !matches!(self, Next::Done)
+    }
 }
 
 /// What is left to do once the plain loop has run.
@@ -155,7 +164,7 @@ impl Call<'_> {
             return Next::Unlinked;
         }
         if self.choice.device == Device::Auto
-            && cost::is_too_little(work)
+            && cost::is_too_little(work, self.frame)
             && !self.frame.is_active()
             && !arguments.replicas().any(|(_, replica)| replica.is_present())
         {
@@ -175,7 +184,7 @@ impl Call<'_> {
             .unwrap_or_else(|| self.obstructed(obstacle, ready, &arguments)),
             Ok((number, survey)) => {
                 let (plan_number, plan, arguments) = (*number, &plans[*number], &arguments);
-                let next = Launch {
+                let launch = Launch {
                     call: self,
                     ready,
                     nest: &ready.linked.nest,
@@ -188,8 +197,8 @@ impl Call<'_> {
                     moved: None,
                     rewritten: None,
                     work,
-                }
-                .run(&prepared);
+                };
+                let next = if self.is_fusion() { launch.run_fused(&prepared) } else { launch.run(&prepared) };
                 self.release_collection(ready, arguments);
                 next
             }
@@ -222,6 +231,9 @@ impl Call<'_> {
 
     #[cold]
     fn unlinked(&self, obstacle: &Obstacle) -> Next {
+        if self.is_fusion() {
+            return Next::Plain;
+        }
         if self.source.can_split {
             self.frame.note_split(self.source, obstacle, true);
             self.tell(|| format!("drives the loops inside it: {obstacle}"));
@@ -243,7 +255,7 @@ impl Call<'_> {
             self.tell(|| format!("drives the loops inside it: {obstacle}"));
             return Next::Split;
         }
-        if !is_panic {
+        if !is_panic && !self.is_fusion() {
             self.enforce_strict(obstacle);
         }
         self.plain(ready, arguments, &|| obstacle.to_string())
@@ -271,6 +283,9 @@ impl Call<'_> {
 
     #[inline]
     fn plain(&self, ready: &Ready, arguments: &Arguments, reason: &dyn Fn() -> String) -> Next {
+        if self.is_fusion() {
+            return Next::Plain;
+        }
         self.tell(|| format!("runs as written: {}", reason()));
         report::sequential(&self.source.location, reason);
         if self.frame.is_active() {
@@ -299,12 +314,15 @@ impl Call<'_> {
         ready.capture_of(array).is_some_and(|k| self.source.uses[k].is_copied && ready.types[k].needs_drop)
     }
 
-    /// Under `ACC_INFO`, says each decision about the nest once.
+    /// Under `ACC_INFO`, says each decision about the nest once. Other estimates make no other decision.
     #[inline]
     fn tell(&self, decision: impl FnOnce() -> String) {
         if settings().info {
             let (decision, mut told) = (decision(), lock(&self.instance.told));
-            if !told.contains(&decision) {
+            let is_alike = |other: &String| {
+                other.split_once("; it expects").map_or(*other == decision, |(choice, _)| decision.starts_with(choice))
+            };
+            if !told.iter().any(is_alike) {
                 eprintln!("acc: {}: {decision}", self.source.location);
                 told.push(decision);
             }

@@ -46,6 +46,18 @@ pub struct Rewritten {
     pieces: Vec<(usize, [OnceLock<Variant>; KINDS])>,
 }
 
+impl Rewrites {
+    /// Stands for a piece's plan among the kernels, after the nest's own plans.
+    pub(super) fn number(&self, ready: &Ready, nest: &Nest, plan: &Plan) -> usize {
+        let mut known = lock(&self.pieces);
+        let k = known.iter().position(|it| (&it.0, &it.1) == (nest, plan)).unwrap_or_else(|| {
+            known.push((nest.clone(), plan.clone()));
+            known.len() - 1
+        });
+        ready.plans.as_ref().map_or(0, Vec::len) + k
+    }
+}
+
 impl Rewritten {
     pub fn is_compiled(&self, device: usize) -> bool {
         self.pieces.iter().all(|(_, variants)| variants[device].get().is_some())
@@ -90,7 +102,8 @@ impl Call<'_> {
     fn has_paid_for_search(&self, prepared: &Prepared, work: f64, may_use_cores: bool) -> bool {
         let mut seconds = lock(&prepared.rewrite.seconds);
         *seconds += cost::plain_seconds(work);
-        *seconds > if cuda_works() == Some(true) { LONG_LAUNCH } else { LONG_ON_HOST }
+        *seconds + cost::plain_seconds(work) * self.frame.outlook.repeats.get()
+            > if cuda_works() == Some(true) { LONG_LAUNCH } else { LONG_ON_HOST }
             && (may_use_cores || cuda_works() != Some(false))
     }
 
@@ -98,18 +111,12 @@ impl Call<'_> {
         let search = || {
             ready.rewrites.searches.fetch_add(1, Ordering::Relaxed);
             let recipe = acc_rewrite::rewrite(&ready.linked.nest, &arguments.inputs).ok()??;
-            let (mut known, plans) = (lock(&ready.rewrites.pieces), ready.plans.as_ref().map_or(0, Vec::len));
             let number = |piece: &acc_rewrite::Piece| {
-                let found = known.iter().position(|(nest, plan)| *nest == piece.nest && *plan == piece.plan);
-                let k = found.unwrap_or_else(|| {
-                    known.push((piece.nest.clone(), piece.plan.clone()));
-                    known.len() - 1
-                });
-                (plans + k, Default::default())
+                (ready.rewrites.number(ready, &piece.nest, &piece.plan), Default::default())
             };
             Some(Rewritten { pieces: recipe.pieces.iter().map(number).collect(), plan: Plan::default(), recipe })
         };
-        let may_rewrite = self.source.collection.is_none() && !self.drives_regions(ready);
+        let may_rewrite = self.source.collection.is_none() && !self.is_fusion() && !self.drives_regions(ready);
         may_rewrite.then(|| prepared.rewrite.found.get_or_init(search).as_ref())?
     }
 }

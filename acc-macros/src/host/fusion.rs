@@ -1,0 +1,154 @@
+//! Neighbouring loops over one range, of which the later use what the earlier write.
+//!
+//! They get one more launch, of a single loop with all their bodies. If no iteration of that loop touches what another
+//! writes, it does just what they do. If the run time cannot show that, it runs them one by one.
+
+use super::Walker;
+
+use crate::source::{bare, contains_word, position, text, words};
+use crate::verdict::Verdict;
+use acc_ir::{ArrayId, ExprKind};
+use proc_macro2::Span;
+use quote::{ToTokens, quote};
+use syn::{Block, Expr, ExprForLoop, Pat, Stmt, parse_quote};
+
+/// More bodies than this would need too many registers.
+const MOST_LOOPS: usize = 6;
+
+pub struct Fusion {
+    nest: Expr,
+    /// Of each loop's `for`.
+    spans: Vec<Span>,
+}
+
+impl Fusion {
+    pub fn len(&self) -> usize {
+        self.spans.len()
+    }
+}
+
+/// Perfectly nested loops over ranges, with no directives, around a body that runs to its end.
+fn sweep(stmt: &Stmt) -> Option<Vec<&ExprForLoop>> {
+    let Stmt::Expr(Expr::ForLoop(outer), _) = stmt else { return None };
+    let is_range = matches!(bare(&outer.expr), Expr::Range(_)) && matches!(*outer.pat, Pat::Ident(_));
+    (is_range && outer.attrs.is_empty() && outer.label.is_none()).then_some(())?;
+    let inner = match &outer.body.stmts[..] {
+        [only @ Stmt::Expr(Expr::ForLoop(_), _)] => sweep(only)?,
+        _ if ["for", "continue", "break"].iter().any(|word| contains_word(&outer.body, word)) => return None,
+        _ => vec![],
+    };
+    Some([vec![outer], inner].concat())
+}
+
+fn names(tokens: &impl ToTokens) -> Vec<String> {
+    let mut found = Vec::new();
+    words(tokens.to_token_stream(), &mut found);
+    found.iter().map(ToString::to_string).collect()
+}
+
+/// One loop with the counters of the first, and the bodies of all.
+fn fused(sweeps: &[Vec<&ExprForLoop>]) -> Option<Expr> {
+    let (first, mut bodies) = (&sweeps[0], Vec::<Stmt>::new());
+    let counters: Vec<&Pat> = first.iter().map(|it| &*it.pat).collect();
+    for sweep in sweeps {
+        let (own, body): (Vec<&Pat>, _) = (sweep.iter().map(|it| &*it.pat).collect(), &sweep.last()?.body);
+        let (own_names, first_names) = (names(&quote!(#(#own)*)), names(&quote!(#(#counters)*)));
+        let is_alike = |(a, b): (&&ExprForLoop, &&ExprForLoop)| {
+            text(&a.expr) == text(&b.expr)
+                && !names(&a.expr).iter().any(|it| own_names.contains(it) || first_names.contains(it))
+        };
+        let would_be_hidden = first_names.iter().any(|name| !own_names.contains(name) && contains_word(body, name));
+        if sweep.len() != first.len()
+            || own_names.len() != own.len()
+            || !first.iter().zip(sweep).all(is_alike)
+            || would_be_hidden
+        {
+            return None;
+        }
+        let mut body = body.clone();
+        if own_names != first_names {
+            body.stmts.insert(0, parse_quote!(let (#(#own,)*) = (#(#counters,)*);));
+        }
+        bodies.push(Stmt::Expr(
+            Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: body }),
+            Some(Default::default()),
+        ));
+    }
+    let around = |stmts, header: &&ExprForLoop| {
+        let body = Block { brace_token: header.body.brace_token, stmts };
+        vec![Stmt::Expr(Expr::ForLoop(ExprForLoop { body, ..(*header).clone() }), None)]
+    };
+    if let Some(Stmt::Expr(nest, _)) = first.iter().rev().fold(bodies, around).pop() { Some(nest) } else { None }
+}
+
+impl Walker<'_> {
+    /// The longest run at the start of these statements that promises to be one parallel loop.
+    pub(super) fn fusion(&self, stmts: &[Stmt]) -> Option<Fusion> {
+        if !self.context.offloads || self.context.on_host || self.context.in_sequential_nest {
+            return None;
+        }
+        let sweeps: Vec<_> = stmts.iter().take(MOST_LOOPS).map_while(sweep).collect();
+        let longer = (2..=sweeps.len()).map_while(|count| {
+            let nest = fused(&sweeps[..count]).filter(|nest| self.is_worth_fusing(nest, &sweeps[..count]))?;
+            Some(Fusion { nest, spans: sweeps[..count].iter().map(|sweep| sweep[0].for_token.span).collect() })
+        });
+        longer.last()
+    }
+
+    fn is_worth_fusing(&self, nest: &Expr, sweeps: &[Vec<&ExprForLoop>]) -> bool {
+        let around = self.variables.around(nest.to_token_stream());
+        let (at, last) = (position(sweeps[0][0].for_token.span), position(sweeps[sweeps.len() - 1][0].for_token.span));
+        let Ok(verdict) = Verdict::of(nest, at, self.name, self.table, &around) else { return false };
+        let (linked, Ok(plans)) = (&verdict.linked, &verdict.plans) else { return false };
+        let (mut written, mut is_consumed) = (Vec::<ArrayId>::new(), false);
+        acc_ir::walk(&linked.nest.body, &mut |stmt| {
+            let is_late = |site: acc_ir::SiteId| linked.nest.sites[site.0].at > last;
+            let consumes = |node: &acc_ir::Expr| matches!(node.kind, ExprKind::Load { array, site, .. } if is_late(site) && written.contains(&array));
+            is_consumed |= stmt.exprs().iter().any(|expr| expr.any(&consumes));
+            written.extend(
+                if let acc_ir::Stmt::Store { array, site, .. } = stmt
+                    && !is_late(*site)
+                {
+                    Some(*array)
+                } else {
+                    None
+                },
+            );
+        });
+        is_consumed && plans[0].has_independent_points(sweeps[0].len())
+    }
+
+    /// Walks the loops of a fusion, and puts its launch before them.
+    pub(super) fn fuse(&mut self, Fusion { nest, spans }: Fusion, stmts: Vec<Stmt>) -> Stmt {
+        self.context.fused = spans[1..].to_vec();
+        let launch = self.quietly(|walker| walker.launch(&nest, spans[0], true, None));
+        self.context.fused.clear();
+        let mut apart = Block { brace_token: Default::default(), stmts: Vec::new() };
+        for mut stmt in stmts {
+            let (before, after) = self.any_statement(&mut stmt);
+            apart.stmts.extend(before.into_iter().chain([stmt]).chain(after));
+        }
+        let Ok((launch, ..)) = launch else {
+            return Stmt::Expr(
+                Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: apart }),
+                Some(Default::default()),
+            );
+        };
+        for span in &spans[1..] {
+            let text = format!(
+                "into the loop at line {}, with no store to a temporary that only they use",
+                position(spans[0]).line
+            );
+            self.feedback.note(position(*span), "fused", text);
+        }
+        let condition = Box::new(Expr::Verbatim(quote!(::acc::__private::Next::is_left(&#launch))));
+        let only_if = syn::ExprIf {
+            attrs: Vec::new(),
+            if_token: Default::default(),
+            cond: condition,
+            then_branch: apart,
+            else_branch: None,
+        };
+        Stmt::Expr(Expr::If(only_if), Some(Default::default()))
+    }
+}
