@@ -37,6 +37,8 @@ pub struct Copies {
     after: TokenStream,
     /// How many uses have a pointer of their own.
     pointers: usize,
+    /// The `&mut` parameters through which the loop stores.
+    exclusive: Vec<Ident>,
 }
 
 impl Copies {
@@ -44,7 +46,8 @@ impl Copies {
     pub fn of(source: &Expr, captures: &[Captured], outside: &dyn Outside) -> Option<Copies> {
         let mut hazards = Hazards::default();
         hazards.visit_expr(source);
-        let mut copies = Copies { places: Vec::new(), before: quote!(), after: quote!(), pointers: 0 };
+        let mut copies =
+            Copies { places: Vec::new(), before: quote!(), after: quote!(), pointers: 0, exclusive: Vec::new() };
         for (number, captured) in captures.iter().enumerate() {
             let (place, (root, fields)) = (&captured.place, variable_and_fields(&captured.place)?);
             let is_local = fields.is_empty() && outside.variable(root).is_some();
@@ -58,6 +61,11 @@ impl Copies {
             if is_capitalised(root) || outside.variable(root).is_none() {
                 continue;
             }
+            let is_parameter =
+                outside.variable(root).is_some_and(|outer| outer.is_exclusive_parameter) && root != "self";
+            copies
+                .exclusive
+                .extend((is_parameter && is_local && captured.has_elements_assigned()).then(|| root.clone()));
             // With the span of the user's name, a panic keeps its place.
             let name = Ident::new(&format!("__acc_copy{number}"), root.span());
             let [address, slot] = ["address", "copied"].map(|stem| hidden(stem, number));
@@ -76,8 +84,19 @@ impl Copies {
     pub fn around(mut self, plain: &Expr) -> TokenStream {
         let (mut body, unlinted) = (plain.clone(), unlinted());
         self.visit_expr_mut(&mut body);
-        let Copies { before, after, .. } = self;
-        quote!(#unlinted { #before #body; #after };)
+        let Copies { before, after, exclusive, .. } = self;
+        if exclusive.is_empty() {
+            return quote!(#unlinted { #before #body; #after };);
+        }
+        // Only of a parameter does the optimiser know that nothing else points where it does.
+        let slots: Vec<Ident> = (0..exclusive.len()).map(|number| hidden("target_type", number)).collect();
+        quote!(#unlinted {
+            #(let #slots = ::acc::__private::Slot::at(&raw const *#exclusive);)*
+            ::core::convert::identity(#[inline(never)] |#(#exclusive: &mut _),*| {
+                #(let #exclusive = #slots.exclusive(#exclusive);)*
+                #before #body; #after
+            })(#(&mut *#exclusive),*);
+        };)
     }
 }
 

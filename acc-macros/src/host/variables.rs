@@ -296,6 +296,7 @@ impl Outside for AroundNest<'_> {
             initialised: variable.initialised,
             used_elsewhere,
             is_mutable: variable.is_mutable,
+            is_exclusive_parameter: variable.reference.as_ref().is_some_and(|it| it.is_exclusive),
         })
     }
 

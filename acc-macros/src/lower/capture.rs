@@ -44,6 +44,8 @@ pub struct Outer {
     pub used_elsewhere: bool,
     /// It is declared `mut`, or is a `&mut` parameter.
     pub is_mutable: bool,
+    /// Its declaration shows that it is a `&mut` parameter.
+    pub is_exclusive_parameter: bool,
 }
 
 /// How an expression is used.

@@ -21,6 +21,9 @@ pub const TOO_LITTLE: &str = "there is too little work to share";
 /// Starting the pool and surveying a nest take as long as about this many operations.
 const START_UP_WORK: f64 = 8e6;
 
+/// The time of an operation in a tile, which has wider vectors and fewer checks than the plain loop.
+const TILED: f64 = 0.8;
+
 /// How much slower an operation is on the executor, and a copy through the fields of structs or through nested rows.
 const INTERPRETED: f64 = 6.0;
 const COLUMN_COPY: f64 = 10.0;
@@ -114,8 +117,15 @@ impl Launch<'_> {
             (self.work * operation / threads).max(traffic / bandwidth)
         };
         let copying = if self.needs_flat_copies() { COLUMN_COPY * traffic / host.core_bandwidth } else { 0.0 };
-        let operation = host.operation * if is_compiled { 1.0 } else { INTERPRETED };
+        let operation = host.operation * if is_compiled { TILED } else { INTERPRETED };
         let shared = time(operation, (threads * host.efficiency).max(1.0));
+        // After a sweep on the cores, a copy back is likely to be a swap.
+        if is_compiled
+            && self.is_exact_copy()
+            && matches!(self.call.frame.held.borrow().as_deref(), Some(Held::Cores(_)))
+        {
+            return (time(host.operation, 1.0), 0.0);
+        }
         (time(host.operation, 1.0), estimate.launches * host.pool_entry + copying + shared)
     }
 

@@ -6,9 +6,10 @@ use acc_ir::Strip;
 use std::hint::black_box;
 use std::time::Instant;
 
-/// Elements of a row that stays in the cache, and the cost of one in [`smooth`], as a nest would count it.
+/// Elements of a row that stays in the cache, and the cost of a typical nest's iteration that takes as long as one in
+/// [`smooth`].
 const ROW: usize = 1024;
-const OPERATIONS: f64 = 14.0;
+const OPERATIONS: f64 = 7.0;
 
 /// The bytes that a probe of bandwidth moves.
 const LARGE: usize = 32 << 20;

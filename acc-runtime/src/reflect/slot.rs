@@ -42,6 +42,12 @@ impl<T: ?Sized> Slot<T> {
         Self::EMPTY
     }
 
+    /// Gives a reference this type.
+    #[inline(always)]
+    pub fn exclusive(self, reference: &mut T) -> &mut T {
+        reference
+    }
+
     /// In a probe, fills the slot with the type of a place, and stands for that place.
     pub fn see<'a>(self, _: &T) -> &'a mut T {
         unreached()
