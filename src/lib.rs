@@ -35,6 +35,9 @@ pub mod manual {
 
     /// [routines]: directives#routine
     /// [scan]: rewrites#scans
+    /// [histograms]: rewrites#histograms-and-scatters
+    /// [searches]: rewrites#searches
+    /// [argmax]: rewrites#argmin-and-argmax
     ///
     #[doc = include_str!("../docs/offloading.md")]
     pub mod offloading {}

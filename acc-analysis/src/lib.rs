@@ -3,6 +3,7 @@
 //! [`plans`] looks at a nest once, symbolically, at build time and again at the first call. [`survey`] looks at one
 //! plan with the values of one launch, and has the last word on safety.
 
+mod contention;
 mod cost;
 mod dependence;
 mod obstacle;
@@ -15,11 +16,11 @@ mod scalar;
 mod survey;
 mod symbolic;
 
+pub use contention::{Key, Nan, Overflow, Scatter, Selection, Writing, likely_plans, plans, widest};
 pub use cost::{Cost, operations};
 pub use dependence::{FixedCell, Independent, Iterations, Order, Scratch, Sites, Skew};
 pub use obstacle::Obstacle;
 pub use plan::{Axis, Plan, Reduction, ReductionOp, Role, Scan};
-pub use planner::plans;
 pub use region::Cells;
 pub use scalar::{describe_scans, is_exposed, scan_slice, sum_checks};
 pub use survey::{Extent, Footprint, Survey, survey, survey_inputs};

@@ -1,6 +1,6 @@
 //! A way to run a nest in parallel: the proof that the compiler's passes take as their argument.
 
-use crate::Obstacle;
+use crate::{Obstacle, Scatter, Selection};
 use acc_ir::{ArrayId, Pos, Ty, VarId};
 
 /// The *band* of a nest is its outermost loop and the loops perfectly nested in it. A loop is perfectly nested if
@@ -19,6 +19,9 @@ pub struct Plan {
     pub guards: Vec<String>,
     /// Present if the nest does nothing but `to[e] = from[e]`, for one affine `e` and one element type.
     pub copy: Option<(ArrayId, ArrayId)>,
+    /// The arrays of which several points may write one element. With these or selections, the axes are the outermost loops.
+    pub scatters: Vec<Scatter>,
+    pub selections: Vec<Selection>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,6 +42,8 @@ pub enum Role {
     Private,
     /// Each point assigns it before reading it, and the value of the last point in source order survives.
     Last,
+    /// It belongs to one of the plan's selections.
+    Selected,
     /// Each point needs the value that the points before it have left. The axes are the outermost loops.
     Scan(Scan),
 }

@@ -1,5 +1,6 @@
 //! Chooses the axes of a nest.
 
+use crate::contention::Exemptions;
 use crate::dependence::Dependences;
 use crate::outline::{Level, Outline};
 use crate::scalar::{self, Scalar};
@@ -8,23 +9,24 @@ use crate::{Axis, Obstacle, Plan};
 use acc_ir::{ArrayId, Check, ExprKind, Nest, Stmt};
 
 /// A grid has three dimensions.
-const MAX_AXES: usize = 3;
+pub const MAX_AXES: usize = 3;
 
-/// The ways to run a nest in parallel, best first, or else what holds back its outermost loop.
-///
-/// The first plan has all the axes there can be. Later ones have fewer, for a launch whose values fail a guard.
-pub fn plans(nest: &Nest) -> Result<Vec<Plan>, Obstacle> {
+/// The [`plans`](crate::plans) that have just these scatters and selections.
+pub fn plans_with(nest: &Nest, exemptions: &Exemptions) -> Result<Vec<Plan>, Obstacle> {
     let outline = Outline::of(nest);
     let band = outline.band()?;
     // A counter keeps the accesses to these arrays apart, if it turns out to be a scan. If not, there is no plan.
     let mut unpacked = Outline::of(nest);
     scalar::packings(&outline).iter().for_each(|packing| unpacked.written[packing.array.0] = false);
+    exemptions.scatters.iter().for_each(|scatter| unpacked.written[scatter.array.0] = false);
+    let scalar = |(k, carried)| Scalar::of(&outline, carried).selected_if(exemptions.selects(k));
     let planner = Planner {
+        exemptions,
         outline: &outline,
         band: &band,
         dependences: Dependences::new(Symbols::new(&unpacked), &band),
-        scalars: nest.carried.iter().map(|carried| Scalar::of(&outline, carried)).collect(),
-        copy: copy(&outline, &band),
+        scalars: nest.carried.iter().enumerate().map(scalar).collect(),
+        copy: copy(&outline, &band).filter(|_| exemptions.scatters.is_empty()),
     };
     let mut axes = vec![];
     for depth in 0..band.len() {
@@ -44,6 +46,7 @@ pub fn plans(nest: &Nest) -> Result<Vec<Plan>, Obstacle> {
 }
 
 struct Planner<'a> {
+    exemptions: &'a Exemptions,
     outline: &'a Outline<'a>,
     band: &'a [Level<'a>],
     dependences: Dependences<'a>,
@@ -54,7 +57,16 @@ struct Planner<'a> {
 impl Planner<'_> {
     /// `axes` are depths in the band.
     fn plan(&self, axes: &[usize]) -> Result<Plan, Obstacle> {
-        let mut plan = Plan { axes: vec![], sequential: vec![], roles: vec![], guards: vec![], copy: self.copy };
+        let Exemptions { scatters, selections } = self.exemptions.clone();
+        let mut plan = Plan {
+            scatters,
+            selections,
+            axes: vec![],
+            sequential: vec![],
+            roles: vec![],
+            guards: vec![],
+            copy: self.copy,
+        };
         for (depth, Level { counted, .. }) in self.band.iter().enumerate() {
             let guards = self.guards(axes, depth);
             if !axes.contains(&depth) {

@@ -4,6 +4,7 @@
 //! sees no sizes, so one kernel serves every launch with the same [`Schedule`].
 
 mod build;
+mod contention;
 mod pass;
 mod pipeline;
 pub mod print;

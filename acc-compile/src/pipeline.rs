@@ -1,18 +1,22 @@
 //! The whole way from a nest to its kernels.
 
 use crate::pass::{self, Draft};
-use crate::{Program, Schedule, reduction, scan};
+use crate::{Program, Schedule, contention, reduction, scan};
 use acc_analysis::Plan;
 use acc_ir::Nest;
 
 type Pass = fn(&mut Draft);
 
 /// The kernel grows from the inside out: a point, a thread's tile of points, the loops over tiles, the reductions.
-const PASSES: [(&str, Pass); 7] = [
+const PASSES: [(&str, Pass); 11] = [
     ("point", pass::point),
+    ("scatter", contention::scatter),
+    ("select", contention::select),
     ("stage", pass::stage),
     ("tile", pass::tile),
     ("sweep", pass::sweep),
+    ("bins", contention::bins),
+    ("weigh", contention::weigh),
     ("reduce", pass::reduce),
     ("fold", |draft| pass::fold(&mut draft.kernel)),
     ("prune", |draft| pass::prune(&mut draft.kernel)),
@@ -28,14 +32,29 @@ const SCAN_PASSES: [(&str, Pass); 6] = [
     ("prune", |draft| pass::prune(&mut draft.kernel)),
 ];
 
+/// So does a search.
+const SEARCH_PASSES: [(&str, Pass); 5] = [
+    ("point", pass::point),
+    ("search", contention::search),
+    ("reduce", pass::reduce),
+    ("fold", |draft| pass::fold(&mut draft.kernel)),
+    ("prune", |draft| pass::prune(&mut draft.kernel)),
+];
+
 /// Builds the kernels for a schedule that [`arrange`](crate::arrange) gave for this nest and plan.
 pub fn generate(nest: &Nest, plan: &Plan, schedule: &Schedule) -> Program {
+    let nest = &*plan.points_of(nest);
+    let passes: &[_] = match () {
+        _ if plan.has_scans() => &SCAN_PASSES,
+        _ if plan.is_search() => &SEARCH_PASSES,
+        _ => &PASSES,
+    };
     let mut draft = Draft::new(nest, plan, schedule);
-    for (name, pass) in if plan.has_scans() { &SCAN_PASSES[..] } else { &PASSES } {
+    for (name, pass) in passes {
         pass(&mut draft);
         debug_assert_eq!(draft.validate(), Ok(()), "after the pass `{name}`");
     }
-    let finish = reduction::finish(&draft.kernel.name, &draft.accumulators).map(|mut finish| {
+    let finish = reduction::finish(&draft).map(|mut finish| {
         pass::fold(&mut finish);
         debug_assert_eq!(finish.validate(), Ok(()), "in the finishing kernel");
         finish

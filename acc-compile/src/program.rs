@@ -12,9 +12,11 @@ pub struct Program {
     pub main: Kernel,
     /// Runs before `main`, on the last scratch buffer, with a thread for each `u64` of that. Its one input is their number.
     pub wipe: Option<Kernel>,
-    /// Runs after `main` as one block, on the other scratch buffers. Its one input is the number of `main`'s blocks, a `u32`.
+    /// Runs between `wipe` and `main`, with the grid and the arguments of `main`.
+    pub claim: Option<Kernel>,
+    /// Runs after `main` as one block, with its arguments and one more input: the number of its blocks, a `u32`.
     pub finish: Option<Kernel>,
-    /// Whether `main` holds a check.
+    /// Whether a kernel holds a check.
     pub can_fault: bool,
     outcomes: Vec<Outcome>,
 }
@@ -30,7 +32,8 @@ struct Outcome {
 
 impl Program {
     pub(crate) fn new(draft: Draft, finish: Option<Kernel>) -> Program {
-        let slot = |source| draft.accumulators.iter().find(|sum| sum.sources.contains(&source)).map(|sum| sum.slot);
+        let slot =
+            |source| draft.accumulators.iter().find(|sum| sum.sources.contains(&source)).and_then(|sum| sum.slot);
         let role = |k: usize, role| match role {
             Role::Scan(_) if !draft.nest.carried[k].live_after => Role::Private,
             _ => role,
@@ -42,9 +45,13 @@ impl Program {
         };
         let outcomes = draft.plan.roles.iter().enumerate().map(outcome).collect();
         let mut can_fault = false;
-        walk(&draft.kernel.body, &mut |stmt| can_fault |= matches!(stmt, Stmt::Thread(ThreadStmt::Fault)));
-        let wipe = draft.plan.has_scans().then(|| Board::wipe(&draft.kernel.name));
-        Program { wipe, main: draft.kernel, finish, can_fault, outcomes }
+        for kernel in finish.iter().chain([&draft.kernel]) {
+            walk(&kernel.body, &mut |stmt| can_fault |= matches!(stmt, Stmt::Thread(ThreadStmt::Fault)));
+        }
+        let claim = crate::contention::claiming(&draft);
+        let wipe = (draft.plan.has_scans() || draft.plan.is_search() || claim.is_some())
+            .then(|| Board::wipe(&draft.kernel.name));
+        Program { wipe, claim, main: draft.kernel, finish, can_fault, outcomes }
     }
 
     /// Whether the host has to wait for the kernels before it can [`conclude`](Self::conclude).
@@ -58,7 +65,7 @@ impl Program {
         let magnitude = |slot: Option<usize>| slot.map_or(0.0, |slot| published(slot, Ty::F64).as_f64());
         let conclude = |(slot, (outcome, &start)): (usize, (&Outcome, &Value))| match outcome.role {
             Role::Private => Some(start),
-            Role::Last | Role::Scan(_) => Some(published(slot, start.ty())),
+            Role::Last | Role::Selected | Role::Scan(_) => Some(published(slot, start.ty())),
             Role::Reduction(reduction) => {
                 let checked = outcome.gains.or(outcome.losses).is_some();
                 let safe = !checked || stays_in_range(start, magnitude(outcome.gains), magnitude(outcome.losses));

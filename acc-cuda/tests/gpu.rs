@@ -324,6 +324,9 @@ fn atomic_updates_mean_what_their_operations_do() {
         for (update, got) in updates.into_iter().zip(take(queue, buffers[1], ty)) {
             let is_right = match update {
                 Update::Combine(op) => got == source.iter().fold(start, |total, &value| op.apply(&[total, value])),
+                Update::ReplaceIf(_) => {
+                    got == source.iter().fold(start, |total, &value| Op::Min.apply(&[total, value]))
+                }
                 Update::Exchange => source.contains(&got),
             };
             wrong.extend((!is_right).then(|| format!("{update:?} gives {got:?}")));

@@ -69,6 +69,8 @@ pub enum Bank {
 pub enum Update {
     /// `Add`, `Mul`, `Min`, `Max`, `And`, `Or` or `Xor`.
     Combine(Op),
+    /// The value replaces the element if it is `Lt`, or `Gt`, that.
+    ReplaceIf(Op),
     /// The value replaces the element.
     Exchange,
 }
@@ -173,6 +175,17 @@ impl ThreadStmt {
             | ThreadStmt::ShuffleXor { into, .. } => std::slice::from_ref(into),
             ThreadStmt::Atomic { old, .. } => old.as_slice(),
             _ => &[],
+        }
+    }
+
+    pub fn filled_mut(&mut self) -> &mut [VarId] {
+        match self {
+            ThreadStmt::LoadAhead { into, .. } => into,
+            ThreadStmt::LoadShared { into, .. }
+            | ThreadStmt::AtomicLoad { into, .. }
+            | ThreadStmt::ShuffleXor { into, .. } => std::slice::from_mut(into),
+            ThreadStmt::Atomic { old, .. } => old.as_mut_slice(),
+            _ => &mut [],
         }
     }
 

@@ -104,10 +104,13 @@ impl Validator<'_> {
                     Bank::Global(array) => self.writable(array, index)?,
                     Bank::Shared(shared) => self.shared(shared, index)?,
                 })?;
-                if let Update::Combine(op) = *update {
-                    let known = matches!(op, Op::Add | Op::Mul | Op::Min | Op::Max | Op::And | Op::Or | Op::Xor);
-                    ensure!(known && applies(op, &[ty, ty]), "there is no atomic {op:?} on {ty}");
-                }
+                let is_known = match *update {
+                    Update::Combine(op @ (Op::Add | Op::Mul | Op::Min | Op::Max | Op::And | Op::Or | Op::Xor)) => {
+                        applies(op, &[ty, ty])
+                    }
+                    other => matches!(other, Update::ReplaceIf(Op::Lt | Op::Gt) | Update::Exchange),
+                };
+                ensure!(is_known, "there is no atomic {update:?} on {ty}");
                 typed(value, ty)?;
                 old.iter().try_for_each(|old| self.filled(*old, ty))?;
             }

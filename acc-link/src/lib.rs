@@ -32,7 +32,7 @@ mod variant;
 pub use fact::*;
 pub use grid::IN_PLACE;
 pub use host::DEEPEST_COLUMN;
-pub use iterate::{ADAPTORS, CONSUMERS, SEARCHES};
+pub use iterate::{ADAPTORS, CONSUMERS, PICKS, SEARCHES, STEP};
 pub use methods::{MethodKind, OPTION, lends_mutably, method_kind, reads_slice};
 pub use path::{Measure, Path, Step};
 pub use variant::{Comparison, Enums};
@@ -127,6 +127,7 @@ pub fn link(function: &Function, facts: &[Fact], options: Options) -> Result<Lin
         match Linker::new(function, facts, options, &assigned, &mut catalogue).run() {
             Ok(mut linked) => {
                 prune::prune(&mut linked);
+                iterate::check_effects(&linked)?;
                 carry::rewrite(&mut linked, options.is_guessing);
                 return Ok(linked);
             }

@@ -184,9 +184,26 @@ impl Linker<'_> {
                 return self.overloaded(at, &method, &[place.reference(), value]).expect("an operand is a struct");
             }
             let (old, operand) = (self.scalar(at, place.clone())?, self.scalar(at, value)?);
+            if matches!(old.kind, ExprKind::Op(Op::Select, _))
+                && matches!(old.children()[1].kind, ExprKind::Load { .. })
+            {
+                let operand = self.share(operand);
+                return self.update_chosen(at, operator, &old, &operand);
+            }
             value = self.operate(at, operator, old, operand).into();
         }
         self.assign(at, &place, value)
+    }
+
+    /// Updates each element that an index may choose by itself, so that each shows as a histogram.
+    fn update_chosen(&mut self, at: Pos, operator: Operator, place: &Expr, operand: &Expr) -> Linking<Sym> {
+        if let ExprKind::Op(Op::Select, choice) = &place.kind {
+            let [then, otherwise] =
+                [1, 2].map(|k| move |linker: &mut Self| linker.update_chosen(at, operator, &choice[k], operand));
+            return self.branch(at, choice[0].clone(), &then, &otherwise);
+        }
+        let value = self.operate(at, operator, place.clone(), operand.clone());
+        self.assign(at, &place.clone().into(), value.into())
     }
 
     /// In `(k, a[k]) = ..`, each place is evaluated after those before it are assigned.

@@ -4,9 +4,9 @@ use crate::directive::{Schedule, Table};
 use crate::errors::{Errors, Misuse};
 use crate::lower::{Lowering, Mode, Outer, Outside};
 use crate::source::{Name, first_span, position, text};
-use acc_analysis::{Obstacle, Plan, ReductionOp, Role, Survey};
+use acc_analysis::{Obstacle, Plan, Role, Survey};
 use acc_ir::syntax::Function;
-use acc_ir::{Nest, Pos, Ty, Value};
+use acc_ir::{Nest, Pos, Value};
 use acc_link::{InputSource, Linked};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use syn::visit::{self, Visit};
@@ -32,7 +32,7 @@ impl<'a> Verdict<'a> {
                 &lowering.slots.guesses,
                 acc_link::Options { is_guessing: true, ..Default::default() },
             )?;
-            let plans = acc_analysis::plans(&linked.nest);
+            let plans = acc_analysis::likely_plans(&linked.nest);
             Ok((linked, plans))
         };
         // A fault of acc's own must not stop the user's build.
@@ -74,10 +74,6 @@ impl<'a> Verdict<'a> {
             Ok(plans) => plans[0].sequential.first().map(|(_, obstacle)| obstacle.clone()),
         }
     }
-}
-
-pub fn symbol(op: ReductionOp, ty: Ty) -> &'static str {
-    op.symbol(ty)
 }
 
 /// Holds each `r#loop` directive against its loop.
@@ -221,7 +217,7 @@ fn role(verdict: &Verdict, name: &str) -> Found {
         _ if !verdict.lowering.calls.is_empty() => Found::Undecided,
         (Err(Obstacle::CarriedScalar { name: culprit, .. }), _) if culprit == name => Found::Carried,
         (Ok(plans), Some(k)) => match plans[0].roles[k] {
-            Role::Reduction(found) => Found::Reduction(symbol(found.op, nest.vars[nest.carried[k].var.0].ty)),
+            Role::Reduction(found) => Found::Reduction(found.op.symbol(nest.vars[nest.carried[k].var.0].ty)),
             Role::Private | Role::Last if !verdict.linked.has_rewritten(name) => Found::Private,
             _ => Found::Carried,
         },

@@ -23,6 +23,7 @@ mod report;
 mod residency;
 mod settings;
 mod stand_in;
+mod step;
 mod tile;
 mod total;
 
@@ -47,6 +48,7 @@ pub mod expansion {
     pub use crate::reflect::*;
     pub use crate::residency::{Heir, is_standard_clone, is_standard_to_vec, taken_by};
     pub use crate::stand_in::{CopyNothing, CopyReference, CopyValue, StandIn};
+    pub use crate::step::{Found, NO_STEP, NoFound, from_step, steps_at};
     pub use crate::tile::{Cut, NoCut, Tile, Tiles, divisor, fault};
     pub use acc_link::{Fact, Routine};
     pub use inventory::submit;

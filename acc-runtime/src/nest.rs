@@ -365,7 +365,8 @@ impl Ready {
                 .enumerate()
                 .map(|(k, plan)| Ok((k, acc_analysis::survey(&self.linked.nest, plan, inputs)?)));
             let preferred = surveys.next().expect("there is at least one plan");
-            preferred.or_else(|obstacle| surveys.find(Result::is_ok).unwrap_or(Err(obstacle)))
+            let chosen = preferred.or_else(|obstacle| surveys.find(Result::is_ok).unwrap_or(Err(obstacle)))?;
+            Ok(acc_analysis::widest(&self.linked.nest, plans, inputs, chosen))
         });
         let prepared = Arc::new(Prepared {
             sizes: sizes().collect(),

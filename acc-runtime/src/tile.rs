@@ -31,9 +31,22 @@ pub struct Tile<'a> {
     pub(crate) skip: usize,
     pub(crate) take: usize,
     pub(crate) is_checked: bool,
+    /// A `break` has left the shared loop.
+    pub(crate) is_left: Cell<bool>,
 }
 
 impl Tile<'_> {
+    /// Just a stretch of iterations, with no captures.
+    #[inline]
+    pub fn over(skip: usize, take: usize) -> Self {
+        Tile { handles: &[], lo: 0, skip, take, is_checked: true, is_left: Cell::new(false) }
+    }
+
+    #[inline]
+    pub fn leave(&self) {
+        self.is_left.set(true);
+    }
+
     /// Whether some index or divisor could not be checked before the launch.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn is_checked(&self) -> bool {

@@ -7,6 +7,7 @@
 mod blas;
 mod choice;
 mod cores;
+mod histogram;
 mod jacobi;
 mod latency;
 mod nbody;
@@ -29,6 +30,8 @@ fn main() {
             "heat" => spellings::rows(),
             "nbody" => nbody::rows(),
             "scan" => scan::rows(),
+            "hist" => histogram::rows(),
+            "search" => histogram::search_rows(),
             "latency" => latency::launch_row(),
             "choice" => choice::rows(true),
             "choice-on-cores" => choice::rows(false),

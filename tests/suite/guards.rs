@@ -67,11 +67,11 @@ fn an_index_that_wraps_is_not_affine() {
 }
 
 #[test]
-fn a_scatter_stays_in_order() {
+fn a_scatter_that_is_read_back_stays_in_order() {
     #[acc::region]
     fn run(a: &mut [i64], b: &mut [i64]) {
         for i in 0..b.len() {
-            a[b[i].unsigned_abs() as usize] = i as i64;
+            a[b[i].unsigned_abs() as usize] = a[i] + 1;
         }
     }
     stays_in_order("unsafe(independent)", on_size(257, run));

@@ -135,8 +135,8 @@ fn a_macro_from_outside_is_to_become_a_routine() {
 fn each_chain_that_runs_as_written_is_counted() {
     #[acc::region]
     fn run(a: &mut [i64], b: &mut [i64]) -> impl std::fmt::Debug + use<> {
-        let first = a.iter().position(|x| *x > 50);
-        let nearest = a.iter().copied().min_by_key(|x| x.abs());
+        let first = a.iter().rposition(|x| *x > 50);
+        let nearest = a.to_vec().into_iter().min_by_key(|x| x.abs());
         let rest: i64 = a.iter().skip_while(|x| **x < 0).sum();
         let (mut sums, products): (Vec<i64>, Vec<i64>) = a.iter().map(|x| (x + x, x * x)).unzip();
         sums.extend(b.iter().map(|x| x + 1));
@@ -146,5 +146,5 @@ fn each_chain_that_runs_as_written_is_counted() {
     is_right(on_each_size(run));
     let (_, stats) = measure_on(Device::Emu, on_size(N, run));
     let culprits: Vec<_> = stats.nests.iter().filter_map(|nest| nest.reason.split('`').nth(1)).collect();
-    assert_eq!(culprits, ["position", "min_by_key", "skip_while", "unzip", "extend", "assert!"]);
+    assert_eq!(culprits, ["rposition", "min_by_key", "skip_while", "unzip", "extend", "assert!"]);
 }

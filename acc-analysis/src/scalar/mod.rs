@@ -8,8 +8,10 @@ mod slice;
 mod terms;
 mod trace;
 
+pub use fold::Fold;
 pub use packing::{packed, packings};
 pub use scan::{describe_scans, roles, scan_slice, scans_floats};
+pub use terms::{Id, Literal, Term, Terms};
 pub use trace::Updates;
 
 use crate::outline::{Level, Outline};
@@ -24,6 +26,7 @@ pub struct Scalar {
     is_exposed: bool,
     /// It gets its one value before the loop.
     is_preset: bool,
+    is_selected: bool,
     reduction: Result<Reduction, Obstacle>,
 }
 
@@ -36,8 +39,13 @@ impl Scalar {
             live_after: carried.live_after,
             is_exposed: Assignment::of(var, &nest.body).is_exposed,
             is_preset: outline.presets(var),
+            is_selected: false,
             reduction: Updates::of(outline, var, at).map(|updates| Reduction { op: updates.op, at }),
         }
+    }
+
+    pub fn selected_if(self, is_selected: bool) -> Scalar {
+        Scalar { is_selected, ..self }
     }
 
     /// Its role where the loops at these depths are the axes.
@@ -49,6 +57,7 @@ impl Scalar {
             }
         };
         match self.is_exposed {
+            _ if self.is_selected => Ok(Role::Selected),
             false if !self.live_after => Ok(Role::Private),
             false if self.is_preset || is_last() => Ok(Role::Last),
             _ => self.reduction.clone().map(Role::Reduction),

@@ -15,6 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 ///
 /// The result depends only on the [`survey_inputs`](crate::survey_inputs).
 pub fn survey(nest: &Nest, plan: &Plan, inputs: &[Value]) -> Result<Survey, Obstacle> {
+    let nest = &*plan.points_of(nest);
     let outline = Outline::of(nest);
     let band = outline.band()?;
     let depths: Vec<_> = plan.axes.iter().map(|axis| axis.depth).collect();
@@ -24,9 +25,11 @@ pub fn survey(nest: &Nest, plan: &Plan, inputs: &[Value]) -> Result<Survey, Obst
     let extents = Concrete::new(&outline, &known).extents(&band, &depths)?;
     let mut findings = interpret(nest, &known, &vars.into_iter().zip(extents.iter().copied()).collect::<Vec<_>>());
     let mut unproven = std::mem::take(&mut findings.unproven);
+    plan.settle_contention(nest, &extents, &mut unproven)?;
 
     if !unproven.is_empty() {
-        let failing = Concrete::new(&outline, &known).failing_check(&nest.body);
+        // A search may end before it gets there.
+        let failing = Concrete::new(&outline, &known).failing_check(&nest.body).filter(|_| !plan.is_search());
         if let Some(site) = failing.or_else(|| omitted_checks(&band, &depths).find(|site| unproven.contains(site))) {
             return Err(Obstacle::WouldPanic { site: nest.sites[site.0].clone() });
         }
@@ -35,7 +38,9 @@ pub fn survey(nest: &Nest, plan: &Plan, inputs: &[Value]) -> Result<Survey, Obst
         findings = Findings::default();
     }
     let packings = packed(&outline, plan, &extents);
-    let is_packed = |access: &mut Access| packings.iter().any(|packing| packing.array == access.array);
+    let is_packed = |access: &mut Access| {
+        plan.scatter_of(access.array).is_some() || packings.iter().any(|packing| packing.array == access.array)
+    };
     let apart: Vec<Access> = findings.accesses.extract_if(.., is_packed).collect();
     prove_independent(nest, &band, &depths, &findings.accesses)?;
     findings.accesses.extend(apart);
@@ -47,7 +52,7 @@ pub fn survey(nest: &Nest, plan: &Plan, inputs: &[Value]) -> Result<Survey, Obst
     let footprints: Vec<_> = (nest.arrays.iter().enumerate())
         .map(|(id, array)| footprint(&findings, ArrayId(id), inputs[array.len.0].as_i128()))
         .collect();
-    let mut restore = match false_alarms {
+    let mut restore = match false_alarms || plan.speculates(!unproven.is_empty()) {
         true => unsettled_arrays(&findings.accesses, &footprints),
         false if unproven.is_empty() => vec![],
         false => steering_arrays(nest, &unproven),

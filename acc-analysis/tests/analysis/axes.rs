@@ -6,10 +6,12 @@ fn names(nest: &Nest, plan: &Plan) -> String {
     plan.axes.iter().map(|axis| nest.vars[axis.var.0].name.as_str()).collect()
 }
 
-/// The best plan as its axes and guards, or the kind of obstacle.
+/// The best plan as its axes and guards, or as the way in which its points compete; or the kind of obstacle.
 fn verdict(write: impl FnOnce([Slice; 2], [E; 3])) -> String {
     let nest = nest(|| write(arrays(["a", "b"]), inputs(["m", "n", "p"])));
     match plans(&nest) {
+        Ok(plans) if plans[0].is_search() => "Search".into(),
+        Ok(plans) if !plans[0].scatters.is_empty() => format!("{:?}", plans[0].scatters[0].writing),
         Ok(plans) => [vec![names(&nest, &plans[0])], plans[0].guards.clone()].concat().join("; "),
         Err(Obstacle::Carried { distance, .. }) => format!("Carried {distance:?}"),
         Err(other) => format!("{other:?}").split(' ').next().unwrap().into(),
@@ -75,7 +77,8 @@ fn constant_distances_and_fixed_writes_are_proven() {
     assert_eq!(in_loop(|a, _, i, _| a.set(i, a.at(i - 3))), "Carried Some(3)");
     assert_eq!(in_loop(|a, _, i, _| a.set(i, a.at(i + 1))), "Carried Some(-1)");
     assert_eq!(in_loop(|a, _, i, _| when(i.with(Op::Gt, 0), || a.set(i, a.at(i - 1)))), "Carried Some(1)");
-    assert_eq!(in_loop(|a, b, i, _| a.set(0, a.at(0) + b.at(i))), "Carried None");
+    assert_eq!(in_loop(|a, b, i, _| a.set(0, a.at(0) + b.at(i))), "Fold(Sum)");
+    assert_eq!(in_loop(|a, b, i, _| a.set(0, b.at(i) - a.at(0))), "Carried None");
     assert_eq!(in_loop(|a, _, i, n| each("k", 0, n, |k| a.set(i + k, i))), "Carried None");
     let backwards = verdict(|[a, _], [_, n, _]| {
         each_with(LoopClauses::default(), true, "i", [0.into(), n], |i| a.set(i, a.at(i + 1)))
@@ -120,8 +123,9 @@ fn guards_say_what_the_launch_checks() {
 
 #[test]
 fn indices_and_bounds_from_data_may_overlap() {
-    assert_eq!(in_loop(|a, b, i, _| a.set(b.at(i), i)), "MayOverlap");
-    assert_eq!(in_loop(|a, b, i, _| a.set(b.at(i) % 16, i)), "MayOverlap");
+    assert_eq!(in_loop(|a, b, i, _| a.set(b.at(i), a.at(i))), "MayOverlap");
+    assert_eq!(in_loop(|a, b, i, _| a.set(b.at(i), i)), "Last");
+    assert_eq!(in_loop(|a, b, i, _| a.set(b.at(i) % 16, a.at(i))), "MayOverlap");
     assert_eq!(in_loop(|a, b, i, _| each("k", b.at(i), b.at(i + 1), |k| a.set(k, i))), "MayOverlap");
     assert!(in_loop(|a, b, i, _| a.set(i * 16 + (b.at(i) & 15), i)).starts_with("i;"));
     assert_eq!(in_loop(|a, b, i, _| each("k", b.at(i), b.at(i + 1), |k| a.set(i, a.at(i) + k))), "i");
@@ -131,7 +135,7 @@ fn indices_and_bounds_from_data_may_overlap() {
 fn clauses_waive_array_tests_and_nothing_else() {
     let scatter = |[a, b]: [Slice; 2], n: E| each_with(independent(), false, "i", [0.into(), n], |i| a.set(b.at(i), i));
     assert_eq!(verdict(|arrays, [_, n, _]| scatter(arrays, n)), "i");
-    assert_eq!(verdict(|arrays, [m, n, _]| each("t", 0, m, |_| scatter(arrays, n))), "MayOverlap");
+    assert_eq!(verdict(|arrays, [m, n, _]| each("t", 0, m, |_| scatter(arrays, n))), "Last");
     let recurrence = verdict(|_, [_, n, _]| {
         let s = carried("s", Ty::I64, true);
         each_with(independent(), false, "i", [0.into(), n], |i| s.set(i - s))
@@ -162,9 +166,18 @@ fn the_band_ends_where_the_nest_is_imperfect() {
 }
 
 #[test]
-fn a_loop_with_a_break_is_left_early() {
+fn a_loop_with_a_break_is_a_search_unless_it_stores() {
     let search = |b: Slice, n: E| block(|end| each("i", 0, n, |i| when(b.at(i).with(Op::Eq, 0), || exit(end))));
-    assert_eq!(verdict(|[_, b], [_, n, _]| search(b, n)), "EarlyExit");
+    assert_eq!(verdict(|[_, b], [_, n, _]| search(b, n)), "Search");
+    let until = |[a, b]: [Slice; 2], n: E| {
+        block(|end| {
+            each("i", 0, n, |i| {
+                when(b.at(i).with(Op::Eq, 0), || exit(end));
+                a.set(i, i)
+            })
+        })
+    };
+    assert_eq!(verdict(|arrays, [_, n, _]| until(arrays, n)), "EarlyExit");
     assert_eq!(verdict(|[_, b], [m, n, _]| each("t", 0, m, |_| search(b, n))), "t");
 }
 

@@ -21,18 +21,20 @@ fn any_plan(nest: &Nest, random: &Random) -> Plan {
     }
     let kept = random.within(0, depth as i64 - 1) as usize;
     axes.retain(|axis| axis.depth == kept || random.within(0, 2) > 0);
-    Plan { axes, sequential: vec![], roles: vec![], guards: vec![], copy: None }
+    Plan { axes, sequential: vec![], roles: vec![], guards: vec![], copy: None, scatters: vec![], selections: vec![] }
 }
 
-fn hold_against(found: &Survey, oracle: &Oracle, seed: u64) {
-    assert!(oracle.failed.is_subset(&found.unproven), "seed {seed}: a proven check fails");
+fn hold_against(plan: &Plan, found: &Survey, oracle: &Oracle, seed: u64) {
+    let is_replaced = |site| plan.scatters.iter().any(|scatter| scatter.checks.contains(site));
+    assert!(oracle.failed.difference(&found.unproven).all(is_replaced), "seed {seed}: a proven check fails");
     let writers: HashMap<_, _> =
         oracle.touches.iter().filter(|it| it.writes).map(|it| ((it.array, it.index), &it.point)).collect();
     let sets: Vec<_> = found.footprints.iter().map(|it| (elements(&it.needs), elements(&it.writes))).collect();
     let mut written = HashSet::new();
     for touch in &oracle.touches {
         let (element, (needs, writes)) = ((touch.array, touch.index), &sets[touch.array.0]);
-        assert!(writers.get(&element).is_none_or(|point| **point == touch.point), "seed {seed}: two points conflict");
+        let is_alone = writers.get(&element).is_none_or(|point| **point == touch.point);
+        assert!(is_alone || plan.scatter_of(touch.array).is_some(), "seed {seed}: two points conflict");
         if touch.writes {
             assert!(writes.contains(&touch.index), "seed {seed}: a write is missed");
             written.insert(element);
@@ -63,7 +65,7 @@ fn whatever_a_survey_claims_holds_when_the_nest_runs() {
         for plan in proposed.chain([any_plan(&nest, &random)]) {
             if let Ok(found) = survey(&nest, &plan, &inputs) {
                 let oracle = Oracle::run(&nest, &plan, &inputs, None);
-                hold_against(&found, &oracle, seed);
+                hold_against(&plan, &found, &oracle, seed);
                 passed += u64::from(!oracle.memory.is_empty());
             }
         }

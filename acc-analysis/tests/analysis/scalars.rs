@@ -18,7 +18,7 @@ fn expect(ty: Ty, expected: Option<ReductionOp>, bodies: &[Body]) {
     for (number, body) in bodies.iter().enumerate() {
         let found = match plans(&carrying(ty, true, *body)).map(|plans| plans[0].roles[0]) {
             Ok(Role::Reduction(reduction)) => Some(reduction.op),
-            Err(Obstacle::CarriedScalar { .. }) | Ok(Role::Scan(_)) => None,
+            Err(Obstacle::CarriedScalar { .. }) | Ok(Role::Scan(_) | Role::Selected) => None,
             other => panic!("form {number}: {other:?}"),
         };
         assert_eq!(found, expected, "form {number}");
@@ -252,7 +252,7 @@ fn a_scalar_that_is_assigned_first_is_private_or_last() {
     assert_eq!([role(false, always), role(true, always)], [Some(Role::Private), Some(Role::Last)]);
     let latest = Role::Scan(Scan { op: None, restarts: true, stage: 0 });
     for body in [sometimes, skipped, in_a_loop] {
-        assert_eq!([role(false, body), role(true, body)], [Some(Role::Private), Some(latest)]);
+        assert_eq!([role(false, body), role(true, body)], [Some(Role::Private), Some(Role::Selected)]);
     }
     assert_eq!(role(false, read_first), Some(latest));
 }

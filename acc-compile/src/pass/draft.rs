@@ -2,11 +2,11 @@
 
 use crate::Schedule;
 use crate::build::{Arithmetic, Declarations, all};
-use crate::reduction::{Accumulator, Source, accumulators};
+use crate::reduction::{Accumulator, Source, accumulators, combined};
 use crate::scan::Scanned;
 use crate::schedule::Parameter;
-use acc_analysis::Plan;
-use acc_ir::{ArrayId, Buffer, Expr, InputId, Kernel, Label, Nest, Stmt, Ty, VarId, Variable, walk};
+use acc_analysis::{Plan, ReductionOp};
+use acc_ir::{ArrayId, Buffer, Expr, InputId, Kernel, Label, Nest, SharedArray, Stmt, Ty, VarId, Variable, walk};
 
 pub struct Draft<'a> {
     pub nest: &'a Nest,
@@ -16,6 +16,8 @@ pub struct Draft<'a> {
     pub accumulators: Vec<Accumulator>,
     /// The thread's own copy of each accumulator.
     pub partials: Vec<VarId>,
+    /// The histograms of which the block has a copy, each with its shared array.
+    pub bins: Vec<(ArrayId, usize)>,
     /// Along each dimension, where the block's tiles start: a `u64` that is 0 for the first tile.
     pub origins: Vec<VarId>,
     /// Likewise, where the thread's own tile starts.
@@ -48,7 +50,7 @@ impl<'a> Draft<'a> {
             name: format!("{}_{}", nest.function, nest.at.line),
             block: [schedule.threads().next_multiple_of(granule), 1, 1],
             fast: nest.fast,
-            buffers: arrays.chain(accumulators.iter().map(|accumulator| accumulator.partials(true))).collect(),
+            buffers: arrays.chain(accumulators.iter().map(|accumulator| accumulator.partials())).collect(),
             inputs: nest.inputs.iter().cloned().chain(extra_inputs).collect(),
             vars: nest.vars.clone(),
             sites: nest.sites.clone(),
@@ -60,12 +62,19 @@ impl<'a> Draft<'a> {
         let (origins, positions) = (per_axis("block"), per_axis("tile"));
         let partial = |accumulator: &Accumulator| match accumulator.sources[0] {
             Source::Scalar(carried) => nest.carried[carried].var,
-            Source::Gains(_) | Source::Losses(_) => kernel.add_var(&accumulator.name, accumulator.ty),
+            _ => kernel.add_var(&accumulator.name, accumulator.ty),
         };
         let partials: Vec<VarId> = accumulators.iter().map(partial).collect();
         let scans: Vec<VarId> = Scanned::all(nest, plan).iter().map(|scan| scan.var).collect();
         let undeclared = [&partials[..], &origins, &positions, &scans].concat();
-        Draft { nest, plan, schedule, kernel, accumulators, partials, origins, positions, undeclared, labels }
+        let copy = |&(array, len): &(ArrayId, u32)| SharedArray {
+            name: format!("{}_bins", nest.arrays[array.0].name),
+            ty: nest.arrays[array.0].ty,
+            len,
+        };
+        kernel.shared.extend(schedule.bins.iter().map(copy));
+        let bins = schedule.bins.iter().map(|(array, _)| *array).zip(0..).collect();
+        Draft { bins, nest, plan, schedule, kernel, accumulators, partials, origins, positions, undeclared, labels }
     }
 
     pub fn parameter(&self, parameter: Parameter) -> Expr {
@@ -97,6 +106,17 @@ impl<'a> Draft<'a> {
         all((0..self.positions.len()).map(|dimension| self.position(dimension).below(self.end(dimension))))
     }
 
+    /// The thread's own copy of an accumulator.
+    pub fn partial(&self, source: Source) -> VarId {
+        let found = self.accumulators.iter().position(|accumulator| accumulator.sources.contains(&source));
+        self.partials[found.expect("each source has an accumulator")]
+    }
+
+    pub fn accumulate(&self, source: Source, op: ReductionOp, value: Expr) -> Stmt {
+        let partial = self.partial(source);
+        Stmt::Assign(partial, combined(op, self.kernel.read(partial), value))
+    }
+
     pub fn add_label(&mut self) -> Label {
         self.labels += 1;
         Label(self.labels - 1)
@@ -123,6 +143,7 @@ fn input(parameter: Parameter, nest: &Nest, schedule: &Schedule, axes: &[&Variab
         Parameter::Lo(d) => (format!("{}_lo", axes[d].name), axes[d].ty),
         Parameter::Count(d) => (format!("{}_count", axes[d].name), Ty::U64),
         Parameter::Blocks(d) => (format!("{}_blocks", axes[d].name), Ty::U32),
+        Parameter::Stamps(array) => (format!("{}_stamps", nest.arrays[array.0].name), Ty::USIZE),
         Parameter::Shift => (format!("{}_shift", axes[0].name), Ty::U64),
         Parameter::Base(window) => (format!("{}_base", array(window)), Ty::USIZE),
         Parameter::Step { window, dimension } => (format!("{}_per_{}", array(window), axes[dimension].name), Ty::USIZE),

@@ -13,7 +13,7 @@ mod tile;
 
 pub use draft::Draft;
 pub use fold::fold;
-pub use point::point;
+pub use point::{ordinal, point};
 pub use prune::prune;
 pub use reduce::reduce;
 pub use registers::Registers;

@@ -4,7 +4,7 @@ use super::Draft;
 use crate::build::{Arithmetic, Declarations, all, when};
 use crate::reduction::{Movement, movements};
 use crate::schedule::{Parameter, loops, without_axes};
-use acc_analysis::Role;
+use acc_analysis::{ReductionOp, Role};
 use acc_ir::{Expr, Label, Op, Stmt, ThreadStmt, Ty};
 
 pub fn point(draft: &mut Draft) {
@@ -34,9 +34,14 @@ pub fn point(draft: &mut Draft) {
     draft.kernel.body = body;
 }
 
-/// How many points lie before this one along a dimension.
-fn ordinal(draft: &Draft, dimension: usize) -> Expr {
-    draft.position(dimension).minus(draft.start(dimension))
+/// How far the point's value of a dimension's axis lies above the least. A selection takes them in source order.
+pub fn ordinal(draft: &Draft, dimension: usize) -> Expr {
+    let position = draft.position(dimension).minus(draft.start(dimension));
+    let axis = &draft.plan.axes[draft.schedule.dimensions[dimension].axis];
+    match !draft.plan.selections.is_empty() && loops(draft.nest)[axis.depth].reverse {
+        true => draft.parameter(Parameter::Count(dimension)).offset(-1).minus(position),
+        false => position,
+    }
 }
 
 /// Whether the plain loops reach this point last.
@@ -69,7 +74,5 @@ fn lower_checks(draft: &Draft, body: Vec<Stmt>, movements: &[Movement], end: Lab
 }
 
 fn record(draft: &Draft, movement: &Movement) -> Stmt {
-    let monitor = draft.accumulators.iter().position(|accumulator| accumulator.sources.contains(&movement.source));
-    let partial = draft.partials[monitor.expect("each movement has a monitor")];
-    Stmt::Assign(partial, draft.kernel.read(partial).plus(movement.distance.clone()))
+    draft.accumulate(movement.source, ReductionOp::Sum, movement.distance.clone())
 }

@@ -12,7 +12,7 @@ pub fn reduce(draft: &mut Draft) {
     let (mut starts, mut deliver) = (vec![], vec![]);
     for k in 0..draft.accumulators.len() {
         let (partial, array) = (draft.partials[k], ArrayId(draft.nest.arrays.len() + k));
-        starts.push(draft.define(partial, draft.accumulators[k].identity()));
+        starts.push(draft.define(partial, draft.accumulators[k].start(draft.nest)));
         let site = draft.kernel.add_site(draft.kernel.buffers[array.0].name.clone());
         let index = block_number(draft.positions.len().min(3)).cast(Ty::USIZE);
         deliver.push(Stmt::Store { array, index, value: draft.kernel.read(partial), site });

@@ -89,6 +89,9 @@ fn copy_at(draft: &mut Draft, point: &[Stmt], offsets: [u32; 2]) -> Vec<Stmt> {
                 renamed.insert(std::mem::replace(var, fresh), fresh);
             }
             Stmt::Assign(var, _) => *var = renamed.get(var).copied().unwrap_or(*var),
+            Stmt::Thread(stmt) => {
+                stmt.filled_mut().iter_mut().for_each(|var| *var = renamed.get(var).copied().unwrap_or(*var))
+            }
             // A tiled point has no loops, so nothing else declares a variable.
             _ => {}
         }

@@ -20,7 +20,7 @@ impl Prelude<'_> {
             None => self.swap_loop(update, ty),
         };
         let stem = match update {
-            Update::Combine(op) => format!("atomic_{op:?}").to_lowercase(),
+            Update::Combine(op) | Update::ReplaceIf(op) => format!("atomic_{op:?}").to_lowercase(),
             Update::Exchange => "atomic_exchange".into(),
         };
         self.define("$T", &stem, ty, "$T* to, $T a", &body)
@@ -33,8 +33,8 @@ impl Prelude<'_> {
             Update::Combine(op @ (Op::Min | Op::Max)) if ty.is_float() => {
                 format!("{}(old, a)", self.dialect.math(if op == Op::Min { "fmin" } else { "fmax" }, ty))
             }
-            Update::Combine(Op::Min) => "a < old ? a : old".into(),
-            Update::Combine(Op::Max) => "a > old ? a : old".into(),
+            Update::Combine(Op::Min) | Update::ReplaceIf(Op::Lt) => "a < old ? a : old".into(),
+            Update::Combine(Op::Max) | Update::ReplaceIf(_) => "a > old ? a : old".into(),
             Update::Combine(op) => {
                 let operator = operator(op).expect("the other updates have operators");
                 if ty.is_float() { format!("old {operator} a") } else { format!("($M)old {operator} ($M)a") }

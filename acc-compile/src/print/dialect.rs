@@ -76,7 +76,7 @@ pub const CUDA: Dialect = Dialect {
         Update::Combine(Op::And) => Some("atomicAnd"),
         Update::Combine(Op::Or) => Some("atomicOr"),
         Update::Combine(Op::Xor) => Some("atomicXor"),
-        Update::Combine(_) => None,
+        Update::Combine(_) | Update::ReplaceIf(_) => None,
         Update::Exchange => Some("atomicExch"),
     },
     compare_and_swap: "atomicCAS",

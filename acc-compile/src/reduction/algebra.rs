@@ -33,12 +33,12 @@ pub fn combined(op: ReductionOp, earlier: Expr, later: Expr) -> Expr {
     }
 }
 
-enum Combiner {
+pub enum Combiner {
     Apply(Op),
     ReplaceIf(Op),
 }
 
-fn combiner(op: ReductionOp) -> Combiner {
+pub fn combiner(op: ReductionOp) -> Combiner {
     match op {
         ReductionOp::Sum => Combiner::Apply(Op::Add),
         ReductionOp::Product => Combiner::Apply(Op::Mul),

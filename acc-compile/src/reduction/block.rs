@@ -1,7 +1,7 @@
 //! Reduces across the threads of one block: shuffles within each warp, then across the warps.
 
 use super::Accumulator;
-use super::algebra::combined;
+use super::merge::merge;
 use crate::build::{Arithmetic, Declarations, thread, when};
 use acc_ir::{Expr, Kernel, Op, SharedArray, Stmt, ThreadStmt, VarId};
 
@@ -9,20 +9,17 @@ use acc_ir::{Expr, Kernel, Op, SharedArray, Stmt, ThreadStmt, VarId};
 /// The block is a row of whole warps.
 pub fn across_block(kernel: &mut Kernel, accumulators: &[Accumulator], vars: &[VarId], deliver: Vec<Stmt>) {
     let warps = kernel.block[0] / Kernel::WARP;
-    let mut body = vec![];
-    for (accumulator, &var) in accumulators.iter().zip(vars) {
-        body.extend(butterfly(kernel, accumulator, var, Kernel::WARP));
-    }
+    let mut body = butterfly(kernel, accumulators, vars, Kernel::WARP);
     if warps > 1 {
-        let (mut scatter, mut gather, mut across_warps) = (vec![], vec![], vec![]);
+        let (mut scatter, mut gather) = (vec![], vec![]);
         for (accumulator, &var) in accumulators.iter().zip(vars) {
             let (shared, name) = (kernel.shared.len(), format!("{}_of_warp", accumulator.name));
             kernel.shared.push(SharedArray { name, ty: accumulator.ty, len: warps });
             let (index, value) = (thread().with(Op::Div, Kernel::WARP), kernel.read(var));
             scatter.push(Stmt::Thread(ThreadStmt::StoreShared { shared, index, value }));
             gather.push(Stmt::Thread(ThreadStmt::LoadShared { into: var, shared, index: thread() }));
-            across_warps.extend(butterfly(kernel, accumulator, var, warps.next_power_of_two()));
         }
+        let mut across_warps = butterfly(kernel, accumulators, vars, warps.next_power_of_two());
         let reset = accumulators.iter().zip(vars).map(|(accumulator, &var)| Stmt::Assign(var, accumulator.identity()));
         let gather = Stmt::If { condition: thread().with(Op::Lt, warps), then: gather, otherwise: reset.collect() };
         across_warps.insert(0, gather);
@@ -35,12 +32,15 @@ pub fn across_block(kernel: &mut Kernel, accumulators: &[Accumulator], vars: &[V
 }
 
 /// Combines the first `lanes` lanes of a warp, a power of two.
-fn butterfly(kernel: &mut Kernel, accumulator: &Accumulator, var: VarId, lanes: u32) -> Vec<Stmt> {
+fn butterfly(kernel: &mut Kernel, accumulators: &[Accumulator], vars: &[VarId], lanes: u32) -> Vec<Stmt> {
     let mut body = vec![];
-    let into = kernel.declare(&mut body, "other", Expr::int(accumulator.ty, 0));
+    let others: Vec<VarId> =
+        accumulators.iter().map(|it| kernel.declare(&mut body, "other", Expr::int(it.ty, 0))).collect();
+    let theirs: Vec<Expr> = others.iter().map(|&other| kernel.read(other)).collect();
     for mask in (0..lanes.ilog2()).rev().map(|bit| 1 << bit) {
-        body.push(Stmt::Thread(ThreadStmt::ShuffleXor { into, value: kernel.read(var), mask }));
-        body.push(Stmt::Assign(var, combined(accumulator.op, kernel.read(var), kernel.read(into))));
+        let shuffle = |(&into, &var)| Stmt::Thread(ThreadStmt::ShuffleXor { into, value: kernel.read(var), mask });
+        body.extend(others.iter().zip(vars).map(shuffle));
+        body.extend(merge(kernel, accumulators, vars, &theirs));
     }
     body
 }

@@ -1,7 +1,7 @@
 //! Checked sums. No thread sees the running total that the plain loop would check. But every such total lies between
 //! the start minus all that is subtracted and the start plus all that is added, so those two are summed as well.
 
-use super::{Accumulator, Source};
+use super::{Accumulator, Merge, Source};
 use crate::build::Arithmetic;
 use acc_analysis::{Plan, ReductionOp, sum_checks};
 use acc_ir::{Expr, ExprKind, Kernel, Nest, Op, SiteId, Stmt, Ty, Value, VarId, walk};
@@ -81,7 +81,13 @@ pub fn monitors(nest: &Nest, plan: &Plan) -> Vec<Accumulator> {
             Some(last) if slot == Kernel::RESULT_SLOTS => last.sources.push(source),
             _ => {
                 let name = if matches!(source, Source::Gains(_)) { "gains" } else { "losses" }.into();
-                monitors.push(Accumulator { name, op: ReductionOp::Sum, ty: Ty::F64, slot, sources: vec![source] });
+                monitors.push(Accumulator {
+                    name,
+                    merge: Merge::By(ReductionOp::Sum),
+                    ty: Ty::F64,
+                    slot: Some(slot),
+                    sources: vec![source],
+                });
             }
         }
     }

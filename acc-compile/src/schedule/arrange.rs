@@ -4,7 +4,7 @@ use super::accesses::Accesses;
 use super::band::{self, Request};
 use super::shape::{self, Tiling, Work};
 use super::window::{self, Placed, Storing};
-use super::{Dimension, Parameter, Schedule, Target, grid, mapping, stage};
+use super::{Dimension, Parameter, Schedule, Target, contention, grid, mapping, stage};
 use crate::reduction::{accumulators, movements};
 use acc_analysis::{Extent, Plan, ReductionOp, Role, Survey};
 use acc_ir::{Nest, SiteId, Ty, Value};
@@ -44,10 +44,12 @@ impl Launch {
 
 /// Decides how to run a survey's points, of which there is at least one.
 pub fn arrange(nest: &Nest, plan: &Plan, survey: &Survey, target: Target) -> Launch {
+    let nest = &*plan.points_of(nest);
     let sums: Vec<_> = movements(nest, plan).iter().map(|movement| movement.site).collect();
     let checks: BTreeSet<SiteId> = survey.unproven.iter().copied().filter(|site| !sums.contains(site)).collect();
     let point = band::without_axes(nest, plan, &|site| survey.unproven.contains(&site) || sums.contains(&site));
-    let accesses = Accesses::of(&point, &checks);
+    let mut accesses = Accesses::of(&point, &checks);
+    accesses.all.retain(|access| plan.scatter_of(access.array).is_none());
 
     if plan.has_scans() {
         return super::scan::arrange((nest, plan, survey), target, &accesses, checks);
@@ -56,7 +58,10 @@ pub fn arrange(nest: &Nest, plan: &Plan, survey: &Survey, target: Target) -> Lau
         Target::Gpu { .. } => band::requests(nest, plan),
         Target::Cores => vec![Request::default(); plan.axes.len()],
     };
-    let in_source_order = !checks.is_empty() && short_circuits(plan, survey);
+    // The lanes of a tile along one rising axis are in source order anyway.
+    let is_stream = plan.axes.len() == 1 && !band::loops(nest)[0].reverse && !plan.is_search();
+    let in_source_order =
+        !checks.is_empty() && short_circuits(plan, survey) || !plan.selections.is_empty() && !is_stream;
     let order = match in_source_order {
         true => (0..plan.axes.len()).rev().collect(),
         false => mapping::order(&accesses, survey, &requests),
@@ -78,19 +83,30 @@ pub fn arrange(nest: &Nest, plan: &Plan, survey: &Survey, target: Target) -> Lau
         let repeats = requests[d].points.map_or(1, |points| points / spans[d]);
         Dimension { axis: order[d], threads: threads[d], span: spans[d], repeats }
     };
-    let dimensions: Vec<Dimension> = (0..order.len()).map(dimension).collect();
+    let mut dimensions: Vec<Dimension> = (0..order.len()).map(dimension).collect();
     let mut ends = counts.clone();
     ends[0] += shift;
 
     let accumulators = accumulators(nest, plan);
     let stream = order.len() == 1 && !accesses.has_loops;
-    let limit = if accumulators.is_empty() { u64::MAX } else { grid::reducing_limit(target, stream) };
-    let blocks = grid::blocks(&dimensions, &ends, limit);
+    let bins = contention::bins(nest, plan, survey, accesses.has_loops);
+    let stream = stream || !bins.is_empty() && !accesses.has_loops;
+    let limit =
+        if accumulators.is_empty() && bins.is_empty() { u64::MAX } else { grid::reducing_limit(target, stream) };
+    let blocks = match plan.is_search() {
+        true => contention::search(&mut dimensions, &counts, target, accesses.has_loops),
+        false => grid::blocks(&dimensions, &ends, limit),
+    };
     // Loops around a tile of several rows cost a fifth more registers, so only a domain that needs them gets them.
     let strides = spans.get(1).is_none_or(|&rows| rows == 1) || !grid::covers(&dimensions, &ends, &blocks);
-    let stages =
-        if target == Target::Cores { vec![] } else { stage::find(nest, &point, survey, threads.iter().product()) };
+    let stages = if target == Target::Cores || plan.is_search() || !bins.is_empty() {
+        vec![]
+    } else {
+        stage::find(nest, &point, survey, threads.iter().product())
+    };
     let schedule = Schedule {
+        bins,
+        stamped: contention::stamped(plan),
         dimensions,
         windows: windows.iter().map(|placed| placed.window.clone()).collect(),
         stages,
@@ -103,6 +119,7 @@ pub fn arrange(nest: &Nest, plan: &Plan, survey: &Survey, target: Target) -> Lau
         Parameter::Lo(d) => Value::int(nest.vars[plan.axes[order[d]].var.0].ty, survey.extents[order[d]].lo),
         Parameter::Count(d) => Value::int(Ty::U64, counts[d].into()),
         Parameter::Blocks(d) => Value::int(Ty::U32, blocks[d].into()),
+        Parameter::Stamps(array) => Value::usize(contention::stamps(survey, array)),
         Parameter::Shift => Value::int(Ty::U64, shift.into()),
         Parameter::Base(window) => Value::int(Ty::USIZE, windows[window].base),
         Parameter::Step { window, dimension } => Value::int(Ty::USIZE, windows[window].steps[dimension]),
@@ -111,7 +128,11 @@ pub fn arrange(nest: &Nest, plan: &Plan, survey: &Survey, target: Target) -> Lau
     Launch {
         grid: grid::fold(&blocks),
         extra_inputs: schedule.parameters().into_iter().map(value).collect(),
-        scratch_bytes: accumulators.iter().map(|accumulator| partials(accumulator.ty)).collect(),
+        scratch_bytes: accumulators
+            .iter()
+            .map(|accumulator| partials(accumulator.ty))
+            .chain(contention::board_bytes(plan, survey))
+            .collect(),
         schedule,
     }
 }

@@ -18,6 +18,10 @@ impl Schedule {
             let cached = counted.clauses.cache.iter().map(|name| self.describe_cache(nest, name));
             entries.extend(schedule.into_iter().chain(cached).map(|text| (counted.at, text)));
         });
+        let binned = |(array, _): &(acc_ir::ArrayId, u32)| {
+            format!("each block has its own `{}` in shared memory", nest.arrays[array.0].name)
+        };
+        entries.extend(self.bins.iter().map(|bins| (plan.axes[plan.axes.len() - 1].at, binned(bins))));
         entries
     }
 

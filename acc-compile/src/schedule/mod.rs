@@ -3,6 +3,7 @@
 mod accesses;
 mod arrange;
 mod band;
+mod contention;
 mod describe;
 mod grid;
 mod mapping;
@@ -16,7 +17,7 @@ pub use band::{loops, without_axes};
 pub use stage::{Stage, Stream};
 pub use window::{Storing, Window};
 
-use acc_ir::SiteId;
+use acc_ir::{ArrayId, SiteId};
 use std::collections::BTreeSet;
 
 /// What will run the kernels.
@@ -40,6 +41,10 @@ pub struct Schedule {
     pub(crate) stages: Vec<Stage>,
     /// Whether blocks loop over the domain. If not, the grid has a block for each place.
     pub(crate) strides: bool,
+    /// The histograms of which each block keeps a copy of so many elements in shared memory.
+    pub(crate) bins: Vec<(ArrayId, u32)>,
+    /// The arrays in which the last store wins.
+    pub(crate) stamped: Vec<ArrayId>,
     /// The checks that the kernel makes.
     pub(crate) checks: BTreeSet<SiteId>,
     /// Present if the plan has scans.
@@ -81,6 +86,8 @@ pub enum Parameter {
     Base(usize),
     /// How far a window moves for each point along a dimension other than x.
     Step { window: usize, dimension: usize },
+    /// How many stamps an array has.
+    Stamps(ArrayId),
 }
 
 impl Schedule {
@@ -108,6 +115,7 @@ impl Schedule {
         let mut parameters: Vec<_> = (0..rank).flat_map(|d| [Parameter::Lo(d), Parameter::Count(d)]).collect();
         parameters.extend((0..rank).filter(|&d| self.is_folded(d)).map(Parameter::Blocks));
         parameters.extend((!self.windows.is_empty()).then_some(Parameter::Shift));
+        parameters.extend(self.stamped.iter().copied().map(Parameter::Stamps));
         for window in 0..self.windows.len() {
             parameters.push(Parameter::Base(window));
             parameters.extend((1..rank).map(|dimension| Parameter::Step { window, dimension }));

@@ -74,6 +74,8 @@ pub fn arrange(
     let resident_blocks = if is_light && threads == THREADS { RESIDENT_THREADS / threads } else { 0 };
     let look_back = LookBack { levels: Board::levels(blocks), takes_tickets: target == Target::Cores, resident_blocks };
     let schedule = Schedule {
+        bins: vec![],
+        stamped: vec![],
         dimensions: order.iter().enumerate().map(dimension).collect(),
         windows: windows.iter().map(|placed| placed.window.clone()).collect(),
         stages: vec![],
@@ -87,6 +89,7 @@ pub fn arrange(
         Parameter::Count(d) => Value::int(Ty::U64, counts[d].into()),
         Parameter::Shift => Value::int(Ty::U64, shift.into()),
         Parameter::Base(window) => Value::int(Ty::USIZE, windows[window].base),
+        Parameter::Stamps(_) => unreachable!("a scan has no scatters"),
         Parameter::Blocks(_) | Parameter::Step { .. } => unreachable!("the grid and the windows have one dimension"),
     };
     let partials = accumulators(nest, plan).into_iter().map(|it| it.ty.bytes() * blocks as usize);

@@ -40,7 +40,7 @@ fn launch(case: &Case, Compiled { survey, launch, program, .. }: &Compiled) -> R
     if let Some(finish) = &program.finish {
         let blocks = Value::int(Ty::U32, launch.grid.iter().product::<u32>().into());
         // SAFETY: likewise.
-        unsafe { queue.launch(&device.load(finish)?, [1; 3], &buffers[hosts.len()..], &[blocks])? };
+        unsafe { queue.launch(&device.load(finish)?, [1; 3], &buffers, &[&inputs[..], &[blocks]].concat())? };
     }
     if queue.wait()? {
         return Ok(None);

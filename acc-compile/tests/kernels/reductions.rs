@@ -57,8 +57,9 @@ fn the_finishing_kernel_takes_any_number_of_partials() {
         // SAFETY: the strip is all of both arrays, and the emulator checks the kernel's accesses.
         unsafe {
             queue.upload(scratch, partials.as_ptr().cast(), &[acc_ir::Strip::run(0..scratch.bytes)]).unwrap();
-            let inputs = [Value::int(Ty::U32, blocks.into())];
-            queue.launch(&device.load(&finish).unwrap(), [1; 3], &[scratch], &inputs).unwrap();
+            let inputs: Vec<Value> = finish.inputs.iter().map(|input| Value::int(input.ty, blocks.into())).collect();
+            let buffers = [queue.allocate(0).unwrap(), scratch];
+            queue.launch(&device.load(&finish).unwrap(), [1; 3], &buffers, &inputs).unwrap();
         }
         queue.wait().unwrap();
         assert_eq!(queue.published(0, Ty::U32), Value::int(Ty::U32, partials.iter().sum::<u32>().into()));

@@ -110,7 +110,12 @@ pub fn control_flow() -> Kernel {
 pub fn updates(ty: Ty) -> Vec<Update> {
     let arithmetic = [Op::Add, Op::Mul].into_iter().filter(|_| ty != Ty::Bool);
     let bitwise = [Op::And, Op::Or, Op::Xor].into_iter().filter(|_| !ty.is_float());
-    arithmetic.chain(bitwise).chain([Op::Min, Op::Max]).map(Update::Combine).chain([Update::Exchange]).collect()
+    arithmetic
+        .chain(bitwise)
+        .chain([Op::Min, Op::Max])
+        .map(Update::Combine)
+        .chain([Update::ReplaceIf(Op::Lt), Update::Exchange])
+        .collect()
 }
 
 /// Each thread applies its element of the first buffer to element `k` of the second by the `k`th of [`updates`], and

@@ -31,6 +31,12 @@ pub(super) unsafe fn perform<'a>(
         ($T:ty, $Atomic:ty) => {{
             let apply = |update, old: $T, value: $T| match update {
                 Update::Exchange => value,
+                Update::ReplaceIf(op)
+                    if op.apply(&[value, old].map(|it| Value::from_bits(ty, it.into()))).is_true() =>
+                {
+                    value
+                }
+                Update::ReplaceIf(_) => old,
                 Update::Combine(Op::Add) if !ty.is_float() => old.wrapping_add(value),
                 Update::Combine(op) => op.apply(&[old, value].map(|it| Value::from_bits(ty, it.into()))).bits() as $T,
             };

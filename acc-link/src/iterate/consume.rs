@@ -1,12 +1,12 @@
 //! The methods that use up an iterator. Each is a loop that updates a total.
 
-use super::Iter;
+use super::{Iter, PICKS};
 use crate::control::Destination;
 use crate::emit::{Linker, Linking, binary, boolean, not, with};
 use crate::symbolic::Sym;
 use crate::{Callee, Operand, OperandKind, Type};
 use acc_ir::syntax::{Operator, Term};
-use acc_ir::{Expr, LoopClauses, Op, Pos, Site, Ty, Value};
+use acc_ir::{Expr, Op, Pos, Site, Ty, Value};
 
 pub const CONSUMERS: &[&str] = &["sum", "product", "fold", "count", "any", "all", "min", "max", "for_each"];
 
@@ -63,7 +63,7 @@ impl Linker<'_> {
         let Term::Method { at, name, arguments, .. } = chain.built_in() else {
             unreachable!("a chain ends in a method")
         };
-        if !CONSUMERS.contains(&&**name) {
+        if !CONSUMERS.contains(&&**name) && !PICKS.contains(&&**name) {
             return self.value(chain);
         }
         let mut arguments = self.in_order(arguments, Self::value)?;
@@ -87,18 +87,10 @@ impl Linker<'_> {
     }
 
     fn accumulate(&mut self, at: Pos, name: &str, iter: &Iter, arguments: &[Sym], total: &Sym) -> Linking<Sym> {
-        if let ("any" | "all", [test], Sym::Scalar(verdict)) = (name, arguments, total) {
-            // With no jump the loop is a reduction, and with this test it makes no check that Rust would skip.
-            let is_open = if name == "any" { not(verdict.clone()) } else { verdict.clone() };
-            let decide = |linker: &mut Self, item| {
-                linker.call(at, test.clone(), iter.arguments(item)).and_then(|it| linker.assign(at, total, it))
-            };
-            if iter.any(&|part| matches!(part, Iter::Flatten(_))) {
-                return self.refuse(at, format!("`{name}` after `flat_map`"), &format!("nest one `{name}` in another"));
-            }
-            return self.steps(at, "i", iter, LoopClauses::default(), &|linker, k| {
-                linker.when(at, is_open.clone(), &|linker| linker.step(at, iter, k.clone(), &decide))
-            });
+        if let ("any" | "all", [test]) = (name, arguments) {
+            return self.decide(at, name == "any", iter, test, total);
+        } else if PICKS.contains(&name) {
+            return self.find_step(at, name, iter, arguments, total);
         }
         self.each(at, iter, &|linker, item| {
             if let ("sum" | "product", Sym::Record(record, _)) = (name, total) {

@@ -3,11 +3,13 @@
 mod adapt;
 mod bounds;
 mod consume;
+mod deciding;
 mod search;
 mod step;
 
 pub use bounds::steady_bounds;
 pub use consume::CONSUMERS;
+pub use deciding::{PICKS, STEP, check_effects};
 pub use search::{RESUMABLE, SEARCHES};
 pub use step::{Cut, Iter};
 

@@ -8,7 +8,7 @@ use acc_ir::syntax::Operator;
 use acc_ir::{Expr, Op, Pos, Site, Ty, Value};
 use std::cell::RefCell;
 
-/// Unlike the consumers, these never make a nest of a chain in host code.
+/// Inside a nest, each is a loop that runs in order.
 pub const SEARCHES: &[&str] =
     &["find", "find_map", "position", "reduce", "min_by", "max_by", "min_by_key", "max_by_key"];
 
@@ -66,14 +66,17 @@ impl<'l> Linker<'l> {
 
     /// Variables for a copy of an item and of all that it refers to; and the item as they stand for it.
     fn room_for(&mut self, at: Pos, iter: &Iter) -> Linking<Option<(Sym, Sym)>> {
-        let Some(item) = self.sample(at, iter)? else { return Ok(None) };
+        self.sample(at, iter)?.map(|item| self.room_like(at, item)).transpose()
+    }
+
+    pub(super) fn room_like(&mut self, at: Pos, item: Sym) -> Linking<(Sym, Sym)> {
         let (_, item) = self.nested(|linker| linker.copied_through(at, item, true))?;
         let item = item.map_through(&mut |expr| self.variable("best", Value::zero(expr.ty).into()));
-        Ok(Some((self.copied_through(at, item.clone(), false)?, item.frozen())))
+        Ok((self.copied_through(at, item.clone(), false)?, item.frozen()))
     }
 
     /// A value with its arrays taken apart, behind references too.
-    fn copied_through(&mut self, at: Pos, value: Sym, keeps_references: bool) -> Linking<Sym> {
+    pub(super) fn copied_through(&mut self, at: Pos, value: Sym, keeps_references: bool) -> Linking<Sym> {
         let each = |linker: &mut Self, parts: Vec<Sym>| -> Linking<Vec<Sym>> {
             parts.into_iter().map(|part| linker.copied_through(at, part, keeps_references)).collect()
         };
@@ -89,7 +92,7 @@ impl<'l> Linker<'l> {
         })
     }
 
-    fn keep(&mut self, at: Pos, room: &Sym, item: Sym) -> Linking<Sym> {
+    pub(super) fn keep(&mut self, at: Pos, room: &Sym, item: Sym) -> Linking<Sym> {
         let copy = self.copied_through(at, item, false)?;
         self.assign(at, room, copy)
     }

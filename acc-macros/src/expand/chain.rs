@@ -24,6 +24,10 @@ impl Chain {
         let (variable, found) = (hidden("total", 0), hidden("found", 0));
         let total: Expr = match (&*consumer, call.args.first().map(bare)) {
             ("for_each" | "collect", _) => parse_quote!(()),
+            (pick, _) if acc_link::PICKS.contains(&pick) => {
+                let step = hidden("step", 0);
+                parse_quote!(#step)
+            }
             ("min" | "max", _) => parse_quote!((#variable, #found)),
             ("fold", Some(Expr::Tuple(parts))) => {
                 let fields = (0..parts.elems.len()).map(syn::Index::from);
@@ -83,6 +87,11 @@ impl Chain {
                         (&#result.collecting(&#items)).collected(#items)
                     }),
                 )
+            }
+            pick if acc_link::PICKS.contains(&pick) => {
+                let step = hidden("step", 0);
+                let current = quote!(if #step != ::acc::__private::NO_STEP { #(#unlinked)* } #(#rebound)*);
+                (quote!(let mut #step = ::acc::__private::NO_STEP;), quote!(), super::step::result_of(plain, current))
             }
             "fold" => (quote!(let mut #total = #result.same(#start);), quote!(), quote!(#total)),
             "min" | "max" => (

@@ -8,6 +8,7 @@ pub mod item;
 pub mod nest;
 mod own;
 mod routine;
+pub mod step;
 
 pub use own::OWN;
 

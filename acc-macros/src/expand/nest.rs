@@ -4,7 +4,7 @@ use super::{copies, frame, unlinted};
 use crate::directive::{Erase, Table};
 use crate::lower::{Captured, Lowering, Mode, Outside, Usage, slot_name};
 use crate::source::{hidden, position, variable_and_fields};
-use crate::verdict::{Verdict, symbol};
+use crate::verdict::Verdict;
 use acc_analysis::{Plan, Role};
 use acc_link::InputSource;
 use proc_macro2::{Span, TokenStream};
@@ -160,7 +160,7 @@ fn tile_body(
     let nest = &verdict.linked.nest;
     for (carried, role) in nest.carried.iter().zip(&plan.roles) {
         if let (InputSource::Capture(number), Role::Reduction(found)) = (verdict.linked.inputs[carried.start.0], role)
-            && let name @ ("max" | "min") = symbol(found.op, nest.vars[carried.var.0].ty)
+            && let name @ ("max" | "min") = found.op.symbol(nest.vars[carried.var.0].ty)
             && captures[number].is_assigned()
             && captures[number].is_copied()
             && matches!(source, Expr::ForLoop(_))

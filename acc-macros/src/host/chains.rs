@@ -30,14 +30,9 @@ const SOURCES: &[&str] = &[
 
 /// The other methods that use up a chain, each with what would take its place in a kernel.
 const OTHER_CONSUMERS: &[(&[&str], &str)] = &[
-    (
-        &["reduce", "max_by", "min_by", "max_by_key", "min_by_key"],
-        "use `fold` with `min`, `max` or arithmetic, on the values alone",
-    ),
-    (
-        &["position", "rposition", "find", "rfind", "find_map"],
-        "use `any`, or `min` of the indices that pass a `filter`",
-    ),
+    (acc_link::PICKS, "start the chain at a variable, and use only adaptors that can be offloaded"),
+    (&["reduce"], "use `fold` with `min`, `max` or arithmetic, on the values alone"),
+    (&["rposition", "rfind"], "use `find` after `rev`"),
     (&["unzip", "partition"], "`collect` each part by itself, with one item for each index"),
     (&["try_fold", "try_for_each"], "use `fold` or `for_each`, with a flag for a failure"),
 ];
@@ -175,11 +170,13 @@ impl Walker<'_> {
         let Expr::MethodCall(consumer) = &*expr else { unreachable!("a chain ends in a method") };
         let (span, mut chain) = (consumer.method.span(), Chain::new(consumer));
         let launch = match &chain.start {
-            _ if let Some(fix) = other_consumer(consumer) => Err(Obstacle::Unsupported {
-                what: format!("`{}`", consumer.method),
-                fix: fix.into(),
-                at: crate::source::position(span),
-            }),
+            _ if let Some(fix) = other_consumer(consumer).filter(|_| !is_pick(consumer)) => {
+                Err(Obstacle::Unsupported {
+                    what: format!("`{}`", consumer.method),
+                    fix: fix.into(),
+                    at: crate::source::position(span),
+                })
+            }
             Some(start) if !may_go_first(start, &consumer.receiver) => Err(Obstacle::Unsupported {
                 what: format!("the start `{}`", text(start)),
                 fix: "compute it before the chain, with `let`".into(),
@@ -320,6 +317,24 @@ fn other_consumer(call: &ExprMethodCall) -> Option<&'static str> {
 pub fn is_chain(call: &ExprMethodCall) -> bool {
     (is_consumer(call) || other_consumer(call).is_some())
         && source(call).is_some_and(|source| !matches!(source, Expr::Array(_)))
+}
+
+/// Whether a chain gives one of its items, in a way that lets the host make that item again from its step.
+fn is_pick(call: &ExprMethodCall) -> bool {
+    const STATELESS: &[&str] = &["map", "flatten", "copied", "cloned", "enumerate", "rev", "skip", "take", "step_by"];
+    /// An item may borrow from it for longer than a temporary would live.
+    fn lasts(items: &Expr) -> bool {
+        match bare(items) {
+            Expr::MethodCall(call) if call.method == "zip" => lasts(&call.receiver) && call.args.iter().all(lasts),
+            Expr::MethodCall(call) => {
+                [SOURCES, STATELESS, UNCOUNTED].concat().contains(&&*call.method.to_string()) && lasts(&call.receiver)
+            }
+            Expr::Index(syn::ExprIndex { expr: inner, .. })
+            | Expr::Reference(syn::ExprReference { expr: inner, .. }) => lasts(inner),
+            other => matches!(other, Expr::Range(_)) || variable_and_fields(other).is_some(),
+        }
+    }
+    acc_link::PICKS.contains(&&*call.method.to_string()) && call.args.len() == 1 && lasts(&call.receiver)
 }
 
 /// The names of the methods that a chain calls before this one, last first.

@@ -8,7 +8,7 @@ use crate::directive::{Erase, Table};
 use crate::errors::Misuse;
 use crate::expand::copies::Copies;
 use crate::expand::nest::{self, Offload};
-use crate::expand::{frame, statement};
+use crate::expand::{frame, statement, step};
 use crate::lower::{Captured, literal};
 use crate::source::{bare, contains_word, position};
 use crate::verdict::Verdict;
@@ -53,6 +53,9 @@ impl Walker<'_> {
         }
         let stays_on_host = schedule.is_some_and(|schedule| schedule.host);
         let Err(obstacle) = self.offload(expr, span, shape.walks_an_array) else { return Vec::new() };
+        if shape.walks_an_array && !stays_on_host && self.offload_search(expr, span).is_some() {
+            return Vec::new();
+        }
 
         if self.offload_rewritten(expr, span, &shape, &obstacle) {
             return Vec::new();
@@ -159,6 +162,12 @@ impl Walker<'_> {
             {
                 return Err(obstacle.clone());
             }
+            // A time loop may seem to store nothing, and one search for each element is not worth its launches.
+            let is_time_loop = !walks_an_array && !verdict.lowering.calls.is_empty();
+            if plan.is_search() && matches!(expr, Expr::ForLoop(_)) && (is_time_loop || self.context.in_sequential_nest)
+            {
+                return Err(Obstacle::EarlyExit { at });
+            }
             super::moves::check(expr, &verdict.lowering.captures, &variables)?;
             super::inference::check(&verdict.lowering.captures, &variables)?;
             let mut places = Vec::new();
@@ -247,6 +256,22 @@ impl Walker<'_> {
         *expr = nest::expand(launch, (expr, copies.map(|copies| copies.around(expr))), &unlinked, &rebound, split);
         self.nests = (self.nests.0 + 1, self.nests.1 + 1);
         Ok(())
+    }
+
+    /// A search whose way out no device can take, such as a `return`.
+    fn offload_search(&mut self, expr: &mut Expr, span: Span) -> Option<()> {
+        let Expr::ForLoop(source) = expr.clone() else { return None };
+        let finder = step::finder(&source)?;
+        let (launch, ..) = self.launch(&finder, span, true, None).ok()?;
+        let mut inside = Marks(Vec::new());
+        inside.visit_expr(expr);
+        self.reached.extend(inside.0);
+        Erase.visit_expr_mut(expr);
+        let (unlinked, rebound) = self.quietly(|walker| walker.fallback(span, expr));
+        let Expr::ForLoop(plain) = &*expr else { unreachable!("it is still the loop") };
+        *expr = step::resumed(launch, plain, &unlinked, &rebound);
+        self.nests = (self.nests.0 + 1, self.nests.1 + 1);
+        Some(())
     }
 
     /// Walks code that runs only if a nest cannot, leaving no trace in the feedback.

@@ -2,7 +2,7 @@
 
 use super::Walker;
 use crate::directive::Scope;
-use crate::verdict::{Verdict, symbol};
+use crate::verdict::Verdict;
 use acc_analysis::{Plan, Role, Survey};
 use acc_compile::Target;
 use acc_ir::{ArrayId, ExprKind, Pos};
@@ -98,8 +98,9 @@ impl Walker<'_> {
                 Role::Scan(_) => continue,
                 _ if verdict.linked.has_rewritten(&variable.name) => continue,
                 Role::Reduction(found) => {
-                    format!("{} reduction into `{}`", symbol(found.op, variable.ty), variable.name)
+                    format!("{} reduction into `{}`", found.op.symbol(variable.ty), variable.name)
                 }
+                Role::Selected => continue,
                 Role::Private => format!("`{}` is private to each iteration", variable.name),
                 Role::Last => format!("`{}` is private to each iteration, and keeps its last value", variable.name),
             });
@@ -107,6 +108,7 @@ impl Walker<'_> {
         for text in verdict.linked.rewrites.iter().cloned().chain(acc_analysis::describe_scans(nest, plan)) {
             self.feedback.remark(text);
         }
+        plan.describe_contention(nest).into_iter().for_each(|remark| self.feedback.remark(remark));
         if !plan.guards.is_empty() {
             self.feedback.remark(format!("checked at launch: {}", plan.guards.join(", ")));
         }

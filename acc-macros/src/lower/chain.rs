@@ -22,10 +22,14 @@ impl Lowering<'_> {
                 *extreme = Expr::Verbatim(quote!((#extreme, true)));
                 self.captures.iter().filter(|it| is_own(&it.name)).for_each(|it| self.slots.expect_payload(it.slot));
             }
-            (Term::Method { at, arguments, .. }, Expr::MethodCall(consumer)) if !is_zip => {
+            (Term::Method { at, arguments, .. }, Expr::MethodCall(consumer)) if !is_zip && !name.contains("_by") => {
                 self.share_out_items(&mut consumer.receiver, &arguments[0], *at);
             }
             _ => {}
+        }
+        if acc_link::PICKS.contains(&&*name) {
+            *assignment.right = crate::expand::step::of_result(&assignment.right, &name, self.is_probe());
+            return Ok(Term::Reduce { total, chain });
         }
         for captured in self.captures.iter_mut().filter(|it| it.name.starts_with("__acc_")) {
             captured.name = match &*name {

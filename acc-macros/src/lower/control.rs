@@ -80,7 +80,12 @@ impl Lowering<'_> {
             }
             Expr::Break(jump) => {
                 let (span, value) = (jump.break_token.span, self.optional(jump.expr.as_deref_mut())?);
-                Term::Break(position(span), self.target(span, &jump.label)?, value)
+                let target = self.target(span, &jump.label)?;
+                if !self.is_probe() && !self.can_return && target == self.enclosing[0].target {
+                    let tile = crate::source::hidden("tile", 0);
+                    *expr = Expr::Verbatim(quote!({ #tile.leave(); #jump }));
+                }
+                Term::Break(position(span), target, value)
             }
             Expr::Continue(jump) => Term::Continue(self.target(jump.continue_token.span, &jump.label)?),
             Expr::Return(jump) => {

@@ -25,6 +25,7 @@ pub use lanes::next_key;
 pub use ndarray::{is_azip, is_slicing, starts_with_zip, zip_function};
 pub use outer::Rule;
 pub use record::describer;
+pub use share::dispatched;
 pub use slot::{Slots, is_traits_on_array, slot_name};
 
 use crate::directive::Table;
@@ -136,6 +137,8 @@ impl<'a> Lowering<'a> {
             Expr::Assign(_) => lowering.reduction(nest),
             _ => lowering.expr(nest),
         })?;
+        let step = crate::source::hidden("step", 0).to_string();
+        self.captures.iter_mut().filter(|it| it.name == step).for_each(|it| it.name = acc_link::STEP.into());
         self.settle_captures()?;
         self.check_moves()?;
         Ok(self.function(name, at, Vec::new(), body))

@@ -10,23 +10,24 @@ use acc_device::Result;
 use acc_ir::{Chunking, Stmt, Value};
 use acc_link::{ArraySource, Shape};
 use smallvec::SmallVec;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, OnceLock};
 
 /// About ten microseconds: enough to pay for fetching a tile.
-const TILE_WORK: f64 = 50_000.0;
+pub const TILE_WORK: f64 = 50_000.0;
 
 /// The machine's cores decide this, not the pool's threads, so a sum has the same order in whichever pool it runs.
 static MOST_TILES: LazyLock<usize> = LazyLock::new(|| 64 * std::thread::available_parallelism().map_or(1, usize::from));
 
 /// The handles that all tiles start from.
-struct Shared<'a>(&'a [Handle]);
+pub struct Shared<'a>(pub &'a [Handle]);
 
 // SAFETY: tiles only read the captures, and the survey has shown that they use different elements of written arrays.
 unsafe impl Sync for Shared<'_> {}
 
 impl Shared<'_> {
-    fn handles(&self) -> &[Handle] {
+    pub fn handles(&self) -> &[Handle] {
         self.0
     }
 }
@@ -37,7 +38,7 @@ impl Launch<'_> {
         let axis = self.plan.axes.first()?;
         let fits = self.ready.can_tile
             && self.call.source.tiled_depth == Some(axis.depth)
-&& !self.plan.has_scans()
+&& !self.plan.has_scans() && self.can_contend_in_tiles()
             && !self.ready.linked.derived_loops.contains(&axis.var)
             && self.ready.linked.nest.vars[axis.var.0].ty.bits() <= usize::BITS
             // A tile's part of a sum may overflow where the whole does not, and a fault needs unwinding.
@@ -75,6 +76,7 @@ impl Launch<'_> {
         let restorable = self.survey.restore.iter().map(|array| &bindings[array.0]);
         let saved: Vec<Snapshot> = restorable.map(|it| Snapshot::of(it.array, &it.footprint.writes)).collect();
         let outcome = match tiles {
+            Some(body) if self.plan.is_search() => self.search_tiles(body, &bindings),
             Some(body) => self.run_tiles(body, &bindings),
             None => self.run_kernels(&mut exchange.lease, bindings.iter().map(|it| memory_of(&it.array)).collect())?,
         };
@@ -108,8 +110,9 @@ impl Launch<'_> {
         }
     }
 
-    fn run_tiles(&self, body: &(dyn Fn(&Tile) + Sync), bindings: &[Binding]) -> Outcome {
-        let (ready, extent) = (self.ready, self.survey.extents[0]);
+    /// What a tile knows of each capture, before it gets any of its own.
+    pub fn handles(&self, bindings: &[Binding]) -> SmallVec<[Handle; 16]> {
+        let ready = self.ready;
         let handle = |capture: &crate::capture::Capture| Handle {
             address: capture.address,
             elements: (std::ptr::null_mut(), 0),
@@ -129,51 +132,95 @@ impl Launch<'_> {
                 handles[*capture].elements = (binding.array.first, binding.array.len);
             }
         }
-        let (roles, mut totals) = (&self.plan.roles, self.starts());
-        let identity = |(role, start): (&Role, &Value)| match role {
-            Role::Reduction(reduction) => acc_compile::identity(reduction.op, start.ty()),
-            _ => *start,
-        };
-        let identities: Vec<Value> = roles.iter().zip(&totals).map(identity).collect();
+        handles
+    }
 
-        let (count, is_checked) = (extent.count as usize, !self.survey.unproven.is_empty());
-        let each = self.iterations_per_tile(count);
+    /// What a carried scalar starts from in each tile.
+    pub fn tile_start(&self, carried: usize) -> Value {
+        let start = self.arguments.inputs[self.ready.linked.nest.carried[carried].start.0];
+        if let Role::Reduction(it) = self.plan.roles[carried] {
+            acc_compile::identity(it.op, start.ty())
+        } else {
+            start
+        }
+    }
+
+    fn run_tiles(&self, body: &(dyn Fn(&Tile) + Sync), bindings: &[Binding]) -> Outcome {
+        let (ready, survey, handles) = (self.ready, self.survey, self.handles(bindings));
+        let (roles, mut totals) = (&self.plan.roles, self.starts());
+        let identities: Vec<Value> = (0..roles.len()).map(|k| self.tile_start(k)).collect();
+
+        let count = survey.extents[0].count as usize;
+        let each = self.most_copies().map_or_else(|| self.iterations_per_tile(count), |copies| count.div_ceil(copies));
         let tiles = count.div_ceil(each);
-        self.call.tell(|| format!("runs as tiles on the cores{}", if is_checked { ", with checks" } else { "" }));
-        report::launch(&self.call.source.location, Device::Cpu, || format!("{tiles} tiles of {each} iterations"));
+        self.announce_tiles(tiles, each);
         let parts: Vec<OnceLock<Vec<Value>>> =
             (0..if roles.is_empty() { 0 } else { tiles }).map(|_| OnceLock::new()).collect();
-        let (shared, faulted) = (&Shared(&handles), AtomicBool::new(false));
-        (self.call.frame.backends.for_each)(tiles, &|k| {
-            let handles = shared.handles();
-            let run = |handles: &[Handle]| {
-                let tile = Tile {
-                    handles,
-                    lo: extent.lo as u64,
-                    skip: k * each,
-                    take: each.min(count - k * each),
-                    is_checked,
-                };
-                if !faulted.load(Ordering::Relaxed) && faults(|| body(&tile)) {
-                    faulted.store(true, Ordering::Relaxed);
-                }
-            };
-            match parts.get(k) {
-                Some(part) => _ = part.set(with_private(ready, handles, &identities, run)),
-                None => run(handles),
-            }
+        let (shared, faulted, bins) = (&Shared(&handles), AtomicBool::new(false), self.private_bins(bindings, tiles));
+        let run = |k: usize, starts: &[Value]| {
+            let own = bins.handles(k, shared.handles());
+            run_tile(ready, survey, body, &own, starts, k * each..count.min((k + 1) * each)).map(|(part, _)| part)
+        };
+        (self.call.frame.backends.for_each)(tiles, &|k| match (!faulted.load(Ordering::Relaxed))
+            .then(|| run(k, &identities))
+            .flatten()
+        {
+            Some(part) => _ = parts.get(k).map(|place| place.set(part)),
+            None => faulted.store(true, Ordering::Relaxed),
         });
-        if faulted.into_inner() {
+        let parts: Vec<&Vec<Value>> = parts.iter().filter_map(OnceLock::get).collect();
+        if faulted.into_inner()
+            || !bins.merge(self.call.frame.backends.for_each)
+            || !self.select(&mut totals, &parts, bindings, &run)
+        {
             return Outcome::Faulted { is_restored: true };
         }
-        for part in parts.iter().filter_map(OnceLock::get) {
+        for part in parts {
             for ((total, value), role) in totals.iter_mut().zip(part).zip(roles) {
-                *total =
-                    if let Role::Reduction(it) = role { acc_compile::combine(it.op, *total, *value) } else { *value };
+                *total = match role {
+                    Role::Reduction(it) => acc_compile::combine(it.op, *total, *value),
+                    Role::Selected => *total,
+                    _ => *value,
+                };
             }
         }
         Outcome::Finished(totals)
     }
+
+    pub fn announce_tiles(&self, tiles: usize, each: usize) {
+        self.call.tell(|| {
+            let remarks = self.plan.describe_contention(&self.ready.linked.nest).into_iter();
+            let checks = if self.survey.unproven.is_empty() { "" } else { ", with checks" };
+            remarks.fold(format!("runs as tiles on the cores{checks}"), |lines, text| {
+                format!("{lines}\n               {text}")
+            })
+        });
+        report::launch(&self.call.source.location, Device::Cpu, || format!("{tiles} tiles of {each} iterations"));
+    }
+}
+
+/// Runs these iterations of the shared loop. Gives its carried scalars and whether it was left early, unless it faults.
+pub fn run_tile(
+    ready: &crate::nest::Ready,
+    survey: &acc_analysis::Survey,
+    body: &(dyn Fn(&Tile) + Sync),
+    handles: &[Handle],
+    starts: &[Value],
+    iterations: Range<usize>,
+) -> Option<(Vec<Value>, bool)> {
+    let mut is_left = None;
+    let mut run = |handles: &[Handle]| {
+        let (lo, is_checked) = (survey.extents[0].lo as u64, !survey.unproven.is_empty());
+        let tile = Tile { handles, lo, is_checked, ..Tile::over(iterations.start, iterations.len()) };
+        is_left = (!faults(|| body(&tile))).then(|| tile.is_left.get());
+    };
+    let values = if starts.is_empty() {
+        run(handles);
+        Vec::new()
+    } else {
+        with_private(ready, handles, starts, run)
+    };
+    Some((values, is_left?))
 }
 
 /// Runs a tile with carried scalars of its own, and gives their values.

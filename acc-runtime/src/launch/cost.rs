@@ -118,7 +118,8 @@ impl Launch<'_> {
         };
         let copying = if self.needs_flat_copies() { COLUMN_COPY * traffic / host.core_bandwidth } else { 0.0 };
         let operation = host.operation * if is_compiled { TILED } else { INTERPRETED };
-        let shared = time(operation, (threads * host.efficiency).max(1.0));
+        let shared =
+            time(operation, (threads * host.efficiency).max(1.0)) + self.contention_on_cores(is_compiled, threads);
         // After a sweep on the cores, a copy back is likely to be a swap.
         if is_compiled
             && self.is_exact_copy()
@@ -178,7 +179,8 @@ impl Launch<'_> {
     }
 
     fn gpu_pays(&self, on_host: f64, Journey { kernels, there, back, set_up, runs }: Journey) -> bool {
-        let (outlook, saving) = (&self.call.frame.outlook, on_host - kernels);
+        // A search may end at once, so only data that is on the GPU already takes it there.
+        let (outlook, saving) = (&self.call.frame.outlook, if self.plan.is_search() { 0.0 } else { on_host - kernels });
         let forgone = outlook.forgone.get() + saving.max(0.0);
         let (surplus, to_come) = (forgone + saving.min(0.0) + back - there, (runs - 1.0) * saving.max(0.0));
         let mut pays = surplus + to_come > 0.0 && saving + back > 0.0;

@@ -22,6 +22,7 @@ pub struct Compiled {
     pub program: Program,
     main: Loaded,
     wipe: Option<Loaded>,
+    claim: Option<Loaded>,
     finish: Option<Loaded>,
 }
 
@@ -56,8 +57,14 @@ impl Launch<'_> {
         self.call.tell(|| {
             let lines = shape.schedule.describe(nest, self.plan).into_iter();
             let lines: String = lines.map(|(at, text)| format!("\n{:>4}           {text}", at.line)).collect();
-            let remarks =
-                self.ready.linked.rewrites.iter().cloned().chain(acc_analysis::describe_scans(nest, self.plan));
+            let remarks = self
+                .ready
+                .linked
+                .rewrites
+                .iter()
+                .cloned()
+                .chain(acc_analysis::describe_scans(nest, self.plan))
+                .chain(self.plan.describe_contention(nest));
             let lines = remarks.fold(lines, |lines, text| format!("{lines}\n               {text}"));
             format!("runs as a kernel on {} ({}){lines}", opened.kind, opened.device.description())
         });
@@ -68,7 +75,8 @@ impl Launch<'_> {
             let main = self.load(opened, &program.main)?;
             let finish = program.finish.as_ref().map(|kernel| self.load(opened, kernel)).transpose()?;
             let wipe = program.wipe.as_ref().map(|kernel| self.load(opened, kernel)).transpose()?;
-            kernels.insert(key.clone(), Arc::new(Compiled { program, main, wipe, finish }));
+            let claim = program.claim.as_ref().map(|kernel| self.load(opened, kernel)).transpose()?;
+            kernels.insert(key.clone(), Arc::new(Compiled { program, main, wipe, claim, finish }));
         }
         Ok(cell.get_or_init(|| Variant { shape, compiled: kernels[&key].clone() }))
     }
@@ -106,11 +114,10 @@ impl Launch<'_> {
             }
         };
         let (device, queue) = (lease.opened.kind, lease.queue());
-        let (buffers_of_parts, board) = buffers[self.nest.arrays.len()..]
-            .split_at(shape.scratch_bytes.len() - usize::from(compiled.wipe.is_some()));
         if let Some((wipe, kernel)) = compiled.wipe.as_ref().zip(compiled.program.wipe.as_ref()) {
-            let words = shape.scratch_bytes[buffers_of_parts.len()] / size_of::<u64>();
-            report::launch(location, device, || "prepares the scan".into());
+            let (board, words) =
+                (&buffers[buffers.len() - 1..], shape.scratch_bytes[shape.scratch_bytes.len() - 1] / size_of::<u64>());
+            report::launch(location, device, || "clears the scratch memory".into());
             // SAFETY: the buffer has this many words, and each thread stores to its own.
             unsafe {
                 queue.launch(
@@ -121,15 +128,20 @@ impl Launch<'_> {
                 )?
             };
         }
+        if let Some(claim) = &compiled.claim {
+            report::launch(location, device, || "finds the last store to each element".into());
+            // SAFETY: as for the main kernel, of whose accesses it makes only some.
+            unsafe { queue.launch(claim, grid, buffers, &inputs)? };
+        }
         report::launch(location, device, || format!("grid {grid:?}, block {:?}", compiled.program.main.block));
         // SAFETY: the survey has shown for these inputs that the points are independent, and that each access is in
         // range or keeps its check. The arguments are in the order that `generate` documents.
         unsafe { queue.launch(&compiled.main, grid, buffers, &inputs)? };
         if let Some(finish) = &compiled.finish {
-            let blocks = Value::int(Ty::U32, grid.iter().map(|&count| i128::from(count)).product());
+            inputs.push(Value::int(Ty::U32, grid.iter().map(|&count| i128::from(count)).product()));
             report::launch(location, device, || "combines the reduction".into());
             // SAFETY: the main kernel has filled one element of each scratch buffer for each of its blocks.
-            unsafe { queue.launch(finish, [1; 3], buffers_of_parts, &[blocks])? };
+            unsafe { queue.launch(finish, [1; 3], buffers, &inputs)? };
         }
         let program = &compiled.program;
         let faulted = (program.can_fault || program.publishes() || settings().time) && queue.wait()?;

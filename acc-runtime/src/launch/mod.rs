@@ -2,12 +2,14 @@
 
 mod collection;
 mod compare;
+mod contention;
 mod cores;
 mod cost;
 mod filled;
 mod fusion;
 mod kernels;
 mod offload;
+mod private_bins;
 mod rewritten;
 mod small;
 mod snapshot;
@@ -370,9 +372,11 @@ impl<'a> Launch<'a> {
         if device == Device::Seq {
             return call.plain(self.ready, self.arguments, &|| cost::TOO_LITTLE.into());
         }
-        // A plain `collect` fills another `Vec`, and a loop that consumes an array leaves nothing to compare.
+        // A plain `collect` fills another `Vec`. A plain search notes no step, and a loop that consumes an array
+        // leaves nothing to compare.
         let is_comparable = || {
             call.source.collection.is_none()
+                && !self.ready.linked.finds_a_step()
                 && !(0..self.ready.written.len()).any(|k| self.ready.written[k] && call.moves(self.ready, k))
         };
         let before = (settings().compare && is_comparable()).then(|| self.save_for_comparison());

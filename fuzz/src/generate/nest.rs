@@ -101,7 +101,7 @@ impl Generator {
     }
 
     /// At times a nest reads what it writes, which is most often a dependence.
-    fn scope(&self, loops: &[Loop], target: usize) -> Scope {
+    pub(super) fn scope(&self, loops: &[Loop], target: usize) -> Scope {
         let reads_target = self.dice.percent(20);
         let mut arrays: Vec<usize> = (0..self.arrays.len()).filter(|&k| k != target).collect();
         if reads_target {
@@ -145,15 +145,18 @@ impl Generator {
 
     fn store(&self, scope: &Scope, target: usize) -> String {
         if self.arrays[target].element == Element::Complex && self.dice.percent(60) {
-            let place = self.arrays[target].at(&self.coordinates(&scope.loops, 10));
             let (operator, value) = (self.dice.pick(&["=", "=", "+=", "*="]), self.complex(scope, 2));
+            let place = self.arrays[target].at(&self.coordinates(&scope.loops, if operator == "=" { 10 } else { 0 }));
             // An overloaded assignment borrows its place before it evaluates the value, which may read the same array.
             return format!("let z = {value};\n{place} {operator} z;\n");
         }
-        let (place, number) = self.place(target, &scope.loops, 10);
+        let (part, number) = self.dice.pick(&self.arrays[target].element.parts());
         let value = self.expr(scope, number, 2);
         let updates = if is_float(number) { ["+=", "-=", "*="] } else { ["^=", "|=", "&="] };
         let operator = if self.dice.percent(25) { self.dice.pick(&updates) } else { "=" };
+        // Floats that meet in one element may be combined in any order.
+        let stray = if is_float(number) && operator != "=" { 0 } else { 10 };
+        let place = self.arrays[target].at(&self.coordinates(&scope.loops, stray)) + part;
         let store = format!("{place} {operator} {value};\n");
         match self.dice.below(10) {
             0 | 1 => format!("if {} {{\n{store}}}\n", self.condition(scope)),
