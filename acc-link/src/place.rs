@@ -223,6 +223,10 @@ impl Linker<'_> {
         let site = Site { at, text: "the assignment".into() };
         let (place, is_whole) = (&self.by_value(&site, place.clone())?, !place.is_partly_known());
         value = self.by_value(&site, value)?;
+        // The items of a `Vec` that is iterated over by value are linked as references too.
+        if let (Sym::Scalar(_), Sym::Reference(item), false) = (place, &value, self.options.is_guessing) {
+            value = item.as_ref().clone();
+        }
         if let (Sym::Scalar(_), Sym::Aggregate(_), true) = (place, &value, self.options.is_guessing) {
             value = self.unlinked(&site, vec![value]);
         }

@@ -229,10 +229,12 @@ impl Ready {
                     }
                     // Room for a collection is made of zeros.
                     if let Some(tag) = self.linked.paths[path].tag()
-                        && self.linked.nest.arrays[k].name.starts_with(acc_link::COLLECTION)
+                        && [acc_link::COLLECTION, acc_link::PUSHED]
+                            .iter()
+                            .any(|it| self.linked.nest.arrays[k].name.contains(it))
                         && !census::has_zero(tag)
                     {
-                        return Err("`collect` of an enum whose variant numbered zero is not named");
+                        return Err("a new `Vec` of an enum whose variant numbered zero is not named");
                     }
                     into.mirrors.extend(found[path].replica.map(|replica| (k, replica)));
                     found[path].array(ty, false)

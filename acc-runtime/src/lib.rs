@@ -43,7 +43,7 @@ pub mod expansion {
     pub use crate::extreme::if_any;
     pub use crate::frame::{Frame, section};
     pub use crate::iterable::{Collectable, Iterable, NoCollectable, NoIterable};
-    pub use crate::launch::{Next, make_room};
+    pub use crate::launch::{Next, is_vec, make_room};
     pub use crate::nest::{Location, Nest, Source, Use};
     pub use crate::reflect::*;
     pub use crate::residency::{Heir, is_standard_clone, is_standard_to_vec, taken_by};

@@ -3,7 +3,7 @@
 use crate::backends::KINDS;
 use crate::capture::Capture;
 use crate::census::{self, Trial};
-use crate::launch::{Kernels, Next, Rewrite, Rewrites, Small, Variant};
+use crate::launch::{Appended, Kernels, Next, Rewrite, Rewrites, Small, Variant};
 use crate::lock;
 use crate::residency::Path;
 use acc_analysis::{Cost, Obstacle, Plan, Survey};
@@ -75,6 +75,8 @@ pub struct Source {
     pub view_indices: &'static [usize],
     /// The capture that is the result of `collect`.
     pub collection: Option<usize>,
+    /// The hidden `Vec`s that it appends to.
+    pub appended: &'static [Appended],
 }
 
 pub struct Nest {
@@ -187,7 +189,10 @@ impl Ready {
             overloads: Some(crate::reflect::overload),
             all_facts: Some(crate::reflect::all_facts),
         };
-        let linked = acc_link::link(&function, facts, options)?;
+        let mut linked = acc_link::link(&function, facts, options)?;
+        if !source.appended.is_empty() {
+            source.skip_overflow(&mut linked);
+        }
         let type_in = |slot: usize| match facts[slot] {
             Fact::Type(found) => found,
             _ => unreachable!("the slot holds a type"),
@@ -244,14 +249,15 @@ impl Ready {
                 .iter()
                 .any(|whole| name.strip_prefix(&whole.name).is_some_and(|rest| rest.starts_with('.')))
         };
-        ready.can_tile &= ready.has_faithful_copies()
+        ready.can_tile &= source.appended.is_empty()
+            && ready.has_faithful_copies()
             && !ready.linked.inputs.contains(&InputSource::Zero)
             && !(0..ready.linked.nest.carried.len()).any(is_part);
         ready.takes_copies = ready.can_run_on_copies(source, &exclusive);
         if let Some(obstacle) = ready.limit_exceeded(&function, source, &exclusive) {
             ready.plans = Err(obstacle);
         }
-        if ready.plans.as_ref().err().is_none_or(Obstacle::may_yield_to_rewrites) && source.collection.is_none() {
+        if ready.plans.as_ref().err().is_none_or(Obstacle::may_yield_to_rewrites) && !source.collects() {
             ready.small = Small::of(&ready.linked, &ready.types, &ready.cost);
         }
         Ok(ready)
@@ -325,9 +331,9 @@ impl Ready {
         }
         // Host code is kept coherent only with what the macro has taken for a possible array. A collection is released at once.
         let mut holders = (0..self.written.len()).filter_map(|array| self.capture_of(array));
-        if let Some(unseen) =
-            holders.find(|&capture| source.uses[capture].place.is_none() && source.collection != Some(capture))
-        {
+        if let Some(unseen) = holders.find(|&capture| {
+            source.uses[capture].place.is_none() && source.collection != Some(capture) && !source.appends_to(capture)
+        }) {
             let what = format!("this way of reaching the array in `{}`", function.captures[unseen].name);
             let fix = "index it by its own name, or take a `&` to it before the loop".into();
             return Some(Obstacle::Unsupported { what, fix, at });

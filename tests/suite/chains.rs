@@ -268,7 +268,7 @@ fn collect_gives_what_it_would_for_any_item() {
         }
         (kept, shown, halves, some)
     }
-    stays_in_order("`collect` after `filter`", on_size(50, run));
+    stays_in_order("`show`", on_size(50, run));
 }
 
 on_each_size! {

@@ -199,6 +199,9 @@ fn the_running_value_may_be_the_element_before() {
         for i in 1..n {
             a[i] += a[i - 1];
         }
+        for i in 1..n as i32 {
+            b[i as usize] ^= b[(i - 1) as usize];
+        }
         for i in (0..n.max(1) - 1).rev() {
             b[i] = b[i].max(b[i + 1]);
         }

@@ -6,6 +6,7 @@ mod definitions;
 mod forward;
 mod induction;
 mod recurrence;
+mod runs;
 mod wrap_around;
 
 use crate::{InputSource, Linked};
@@ -51,6 +52,7 @@ fn best_plan(nest: &Nest) -> Option<Plan> {
 /// what the user wrote.
 fn as_scans(linked: &mut Linked, is_guessing: bool) {
     let mut trial = linked.clone();
+    runs::count_singly(&mut trial.nest, is_guessing);
     forward::stores_to_loads(&mut trial.nest);
     if best_plan(&trial.nest).is_none() {
         recurrence::candidates(&trial.nest, is_guessing).into_iter().for_each(|found| found.carry(&mut trial));

@@ -182,6 +182,13 @@ impl Linear {
             {
                 self.step = self.step.wrapping_add(factor);
             }
+            // One step from a counter can wrap only at the end of its type, where the iteration has no neighbour.
+            (
+                ExprKind::Op(Op::Cast(_), _),
+                [neighbour @ Expr { kind: ExprKind::Op(Op::Add | Op::Sub, operands), .. }],
+            ) if operands[0].kind == ExprKind::Var(counter) && constant(&operands[1]) == Some(1) => {
+                self.add(factor, neighbour, counter)?;
+            }
             (ExprKind::Op(op @ (Op::Add | Op::Sub), _), [a, b]) => {
                 self.add(factor, a, counter)?;
                 self.add(if *op == Op::Add { factor } else { factor.wrapping_neg() }, b, counter)?;

@@ -1,5 +1,6 @@
 //! The code that stands in place of an iterator chain, and has its value.
 
+use super::appended::{Appended, with_room};
 use super::frame;
 use super::nest::HasMacro;
 use crate::source::{bare, hidden};
@@ -16,10 +17,12 @@ pub struct Chain {
     total: Expr,
     /// The user's chain, with those variables for its start.
     pub plain: ExprMethodCall,
+    /// For a `collect` whose number of items is not known beforehand.
+    appended: Option<Appended>,
 }
 
 impl Chain {
-    pub fn new(call: &ExprMethodCall) -> Chain {
+    pub fn new(call: &ExprMethodCall, is_uncounted: bool) -> Chain {
         let (consumer, mut plain) = (call.method.to_string(), call.clone());
         let (variable, found) = (hidden("total", 0), hidden("found", 0));
         let total: Expr = match (&*consumer, call.args.first().map(bare)) {
@@ -36,13 +39,18 @@ impl Chain {
             _ => parse_quote!(#variable),
         };
         let start = (consumer == "fold").then(|| std::mem::replace(&mut plain.args[0], total.clone()));
-        Chain { consumer, start, total, plain }
+        let appended = (is_uncounted && consumer == "collect").then(|| Appended::new(0, ""));
+        Chain { consumer, start, total, plain, appended }
     }
 
     /// The nest, as `total = chain`.
     pub fn nest(&self) -> Expr {
         let mut chain = self.plain.clone();
-        if self.consumer == "collect" {
+        if let Some(appended) = &self.appended {
+            let (item, span, source) = (hidden("item", 0), chain.method.span(), &self.plain.receiver);
+            let append = appended.append(&parse_quote!(#item), span);
+            chain = parse_quote_spanned!(span=> #source.for_each(|#item| #append));
+        } else if self.consumer == "collect" {
             let ([items, place, item], source) =
                 (["items", "place", "item"].map(|it| hidden(it, 0)), &self.plain.receiver);
             chain = parse_quote_spanned!(chain.method.span()=> #items.iter_mut().zip(#source).for_each(|(#place, #item)| *#place = #item));
@@ -69,21 +77,18 @@ impl Chain {
         let (declarations, noted, gathered) = match &**consumer {
             "for_each" => (quote!(), quote!(), quote!(#result.same(()))),
             "collect" => {
-                let (items, len) = (hidden("items", 0), hidden("len", 0));
-                launch = quote!(loop {
-                    match #launch {
-                        ::acc::__private::Next::Room(#len) => if !unsafe { ::acc::__private::make_room(&mut #items, #len) } {
-                            break ::acc::__private::Next::Unlinked;
-                        },
-                        #next => break #next,
-                    }
-                });
+                let items = self.appended.as_ref().map_or(hidden("items", 0), |it| it.items.clone());
+                let trim = self.appended.as_ref().map(Appended::trim).into_iter();
+                launch = with_room(&launch, [&items]);
                 // Into a `Vec`, this keeps the allocation.
                 (
-                    quote!(let mut #items = ::acc::__private::Vec::new();),
+                    self.appended
+                        .as_ref()
+                        .map_or(quote!(let mut #items = ::acc::__private::Vec::new();), Appended::declaration),
                     quote!(),
                     quote!({
                         use ::acc::__private::{Collectable as _, NoCollectable as _};
+                        #(#trim #items.shrink_to_fit();)*
                         (&#result.collecting(&#items)).collected(#items)
                     }),
                 )

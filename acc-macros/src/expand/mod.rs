@@ -1,5 +1,6 @@
 //! Writes the code that the directives expand to.
 
+pub mod appended;
 pub mod block;
 pub mod chain;
 pub mod copies;

@@ -1,5 +1,6 @@
 //! The code that stands in place of a nest.
 
+use super::appended::Appended;
 use super::{copies, frame, unlinted};
 use crate::directive::{Erase, Table};
 use crate::lower::{Captured, Lowering, Mode, Outside, Usage, slot_name};
@@ -63,7 +64,11 @@ impl Offload {
         let mut probe = verdict.probe.clone();
         Erase.visit_expr_mut(&mut probe);
 
-        let (tile_body, cuts) = tile_body(verdict, plan, source, table, outside).unzip();
+        let appended =
+            Appended::among(&lowering.captures.iter().map(|it| crate::source::text(&it.place)).collect::<Vec<_>>());
+        let (tile_body, cuts) =
+            appended.is_empty().then(|| tile_body(verdict, plan, source, table, outside)).flatten().unzip();
+        let appended = appended.iter().map(|(items, count)| quote!((#items, #count)));
         let uses = lowering.captures.iter().zip(&self.places).enumerate().map(|(number, (captured, place))| {
             let cuts = cuts.iter().flatten().filter(|&&cut| cut == number).count();
             let unviewed = captured.usages.iter().filter(|usage| !matches!(usage, Usage::Viewed { .. })).count();
@@ -107,6 +112,7 @@ impl Offload {
                 tiled_depth: ::core::option::Option::#tiled,
                 view_indices: &[#(#positions),*],
                 collection: ::core::option::Option::#collection,
+                appended: &[#(#appended),*],
             });
             #slots
             #unlinted

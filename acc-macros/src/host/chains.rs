@@ -38,7 +38,7 @@ const OTHER_CONSUMERS: &[(&[&str], &str)] = &[
 ];
 
 /// The adaptors after which the number of items is not known beforehand.
-const UNCOUNTED: &[&str] = &["filter", "filter_map", "flat_map"];
+const UNCOUNTED: &[&str] = &["filter", "filter_map", "flat_map", "flatten"];
 
 impl Walker<'_> {
     pub fn statement_with_chains(&mut self, stmt: &mut Stmt) -> (Vec<Stmt>, Option<Stmt>) {
@@ -168,7 +168,8 @@ impl Walker<'_> {
     /// Returns whether the chain has become a launch. `again` goes after that.
     fn offload_chain(&mut self, expr: &mut Expr, again: &[Stmt]) -> bool {
         let Expr::MethodCall(consumer) = &*expr else { unreachable!("a chain ends in a method") };
-        let (span, mut chain) = (consumer.method.span(), Chain::new(consumer));
+        let (span, mut chain) =
+            (consumer.method.span(), Chain::new(consumer, adaptors(consumer).any(|it| UNCOUNTED.contains(&&*it))));
         let launch = match &chain.start {
             _ if let Some(fix) = other_consumer(consumer).filter(|_| !is_pick(consumer)) => {
                 Err(Obstacle::Unsupported {
@@ -182,15 +183,6 @@ impl Walker<'_> {
                 fix: "compute it before the chain, with `let`".into(),
                 at: crate::source::position(span),
             }),
-            None if consumer.method == "collect"
-                && let Some(adaptor) = adaptors(consumer).find(|it| UNCOUNTED.contains(&&**it)) =>
-            {
-                Err(Obstacle::Unsupported {
-                    what: format!("`collect` after `{adaptor}`"),
-                    fix: "give each index one item".into(),
-                    at: crate::source::position(span),
-                })
-            }
             _ => self.launch(&chain.nest(), span, true, None),
         };
         match launch {

@@ -181,12 +181,14 @@ impl Walker<'_> {
             }
             let (fast, strict) = (self.context.fast, self.context.strict);
             // What such a loop calls on its arrays may turn out to be a region.
+            let appends = verdict.function.captures.iter().any(|it| it.name.ends_with(acc_link::PUSHED));
             let may_drive = !walks_an_array
-                && !verdict.lowering.calls.is_empty()
+                && (appends || !verdict.lowering.calls.is_empty())
                 && verdict.lowering.captures.iter().any(Captured::may_be_array);
             let can_split = matches!(expr, Expr::ForLoop(_))
                 && self.context.fused.is_empty()
                 && (may_drive
+                    || appends && has_major_loop(expr, table)
                     || match rewriting {
                         Some(rewriting) => rewriting.inside.1 > 0,
                         None => {
@@ -233,7 +235,13 @@ impl Walker<'_> {
         walks_an_array: bool,
         rewriting: Option<&Rewriting>,
     ) -> Result<(), Obstacle> {
-        let (launch, can_split, copies) = self.launch(expr, span, walks_an_array, rewriting)?;
+        let (launch, can_split, copies) = match self.pushes(expr).filter(|_| rewriting.is_none()) {
+            Some(pushes) => {
+                let (launch, can_split, _) = self.launch(&pushes.nest, span, walks_an_array, None)?;
+                (self.pushing(&pushes, &launch, can_split, span), can_split, None)
+            }
+            None => self.launch(expr, span, walks_an_array, rewriting)?,
+        };
         let mut inside = Marks(Vec::new());
         inside.visit_expr(expr);
         self.reached.extend(inside.0);

@@ -17,6 +17,7 @@ mod inference;
 mod loops;
 mod mentions;
 mod moves;
+mod pushes;
 mod ranges;
 mod report;
 mod results;

@@ -3,7 +3,8 @@
 use super::share::dispatched;
 use super::slot::{observe, slot_name};
 use super::{Lower, Lowering, Usage, is_slicing, unsupported, zip_function};
-use crate::source::{bare, first_span, hidden, is_capitalised, position, site, words};
+use crate::expand::appended::Appended;
+use crate::source::{bare, contains_word, first_span, hidden, is_capitalised, position, site, words};
 
 use acc_ir::Ty;
 use acc_ir::syntax::Term;
@@ -205,6 +206,13 @@ impl Lowering<'_> {
             self.slots.derived(Fact::Unused, quote!((&#row).container_fact()));
         }
         let routine = self.method_routine(&mut call.receiver, &call.method);
+        // The chain that a filtered `collect` ends may turn out to be no iterator.
+        if name == "for_each"
+            && self.is_probe()
+            && call.args.iter().any(|it| contains_word(it, &Appended::new(0, "").items.to_string()))
+        {
+            *call.receiver = dispatched(&call.receiver, quote!(items), quote!());
+        }
         let count = call.args.len();
         for (k, argument) in call.args.iter_mut().enumerate() {
             arguments.push(match &*name {

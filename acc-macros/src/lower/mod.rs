@@ -29,6 +29,7 @@ pub use share::dispatched;
 pub use slot::{Slots, is_traits_on_array, slot_name};
 
 use crate::directive::Table;
+use crate::expand::appended::Appended;
 use crate::source::{Name, position, text};
 use acc_analysis::Obstacle;
 use acc_ir::syntax::{Capture, Function, Local, Pattern, Target, Term};
@@ -153,7 +154,11 @@ impl<'a> Lowering<'a> {
     }
 
     fn function(&self, name: &str, at: Pos, parameters: Vec<Pattern>, body: Term) -> Function {
-        let capture = |it: &Captured| Capture { name: it.name.clone(), ty: it.slot, live_after: it.live_after };
+        let capture = |it: &Captured| Capture {
+            name: Appended::shown(&crate::source::text(&it.place)).unwrap_or_else(|| it.name.clone()),
+            ty: it.slot,
+            live_after: it.live_after,
+        };
         let captures = self.captures.iter().map(capture).collect();
         let locals = self.locals.clone();
         Function {

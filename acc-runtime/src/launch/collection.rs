@@ -30,6 +30,9 @@ impl Call<'_> {
     /// If the `Vec` is empty, gives the length that it needs, if that can be told, and sets the inputs to match.
     #[inline]
     pub(super) fn room_wanted(&self, ready: &Ready, inputs: &mut [Value]) -> Option<Option<usize>> {
+        if !self.source.appended.is_empty() {
+            return self.room_to_append(ready, inputs);
+        }
         let capture = self.source.collection?;
         let is_length = |&k: &usize| match ready.linked.inputs[k] {
             InputSource::Length(array) => ready.capture_of(array) == Some(capture),
@@ -63,18 +66,7 @@ impl Call<'_> {
 }
 
 /// The end of the outermost loop, which starts at zero. None if it depends on data, or a check before it fails.
-fn trips(nest: &Nest, inputs: &[Value]) -> Option<usize> {
-    fn evaluate(expr: &Expr, inputs: &[Value], vars: &[Option<Value>]) -> Option<Value> {
-        match &expr.kind {
-            ExprKind::Const(value) => Some(*value),
-            ExprKind::Input(input) => Some(inputs[input.0]),
-            ExprKind::Var(var) => vars[var.0],
-            ExprKind::Op(op, operands) => {
-                Some(op.apply(&operands.iter().map(|it| evaluate(it, inputs, vars)).collect::<Option<Vec<_>>>()?))
-            }
-            _ => None,
-        }
-    }
+pub(super) fn trips(nest: &Nest, inputs: &[Value]) -> Option<usize> {
     let mut vars = vec![None; nest.vars.len()];
     for stmt in &nest.body {
         match stmt {
@@ -85,4 +77,17 @@ fn trips(nest: &Nest, inputs: &[Value]) -> Option<usize> {
         }
     }
     None
+}
+
+/// None if it depends on data.
+pub(super) fn evaluate(expr: &Expr, inputs: &[Value], vars: &[Option<Value>]) -> Option<Value> {
+    match &expr.kind {
+        ExprKind::Const(value) => Some(*value),
+        ExprKind::Input(input) => Some(inputs[input.0]),
+        ExprKind::Var(var) => vars[var.0],
+        ExprKind::Op(op, operands) => {
+            Some(op.apply(&operands.iter().map(|it| evaluate(it, inputs, vars)).collect::<Option<Vec<_>>>()?))
+        }
+        _ => None,
+    }
 }

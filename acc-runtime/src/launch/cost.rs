@@ -8,6 +8,7 @@ use crate::backends::{cuda_works, opened_gpu};
 use crate::frame::Frame;
 use crate::residency::Held;
 use crate::{Device, lock, rates};
+use acc_analysis::Role;
 use acc_device::Error;
 use acc_rewrite::Estimate;
 use std::cell::Cell;
@@ -27,6 +28,9 @@ const TILED: f64 = 0.8;
 /// How much slower an operation is on the executor, and a copy through the fields of structs or through nested rows.
 const INTERPRETED: f64 = 6.0;
 const COLUMN_COPY: f64 = 10.0;
+
+/// The operations that a scan adds to each point on the cores, besides running its updates twice.
+const SCAN_OPERATIONS: f64 = 30.0;
 
 /// Up to this many bytes stay in a core's caches from one run to the next, which are this much faster than memory.
 const CACHED_BYTES: f64 = 1e6;
@@ -118,6 +122,8 @@ impl Launch<'_> {
         };
         let copying = if self.needs_flat_copies() { COLUMN_COPY * traffic / host.core_bandwidth } else { 0.0 };
         let operation = host.operation * if is_compiled { TILED } else { INTERPRETED };
+        let scans = self.plan.roles.iter().filter(|role| matches!(role, Role::Scan(_))).count() as f64;
+        let operation = operation * (1.0 + scans * (1.0 + SCAN_OPERATIONS * self.points() / self.work.max(1.0)));
         let shared =
             time(operation, (threads * host.efficiency).max(1.0)) + self.contention_on_cores(is_compiled, threads);
         // After a sweep on the cores, a copy back is likely to be a swap.

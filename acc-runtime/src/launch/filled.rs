@@ -9,30 +9,35 @@ use acc_ir::Value;
 pub struct Filled {
     array: usize,
     counter: usize,
+    /// The elements of each item.
+    width: usize,
     footprint: Footprint,
 }
 
 impl Launch<'_> {
     pub(super) fn filled(&self, resident: &Resident) -> Vec<Filled> {
-        let counted = self.survey.filled.iter().map(|&(array, counter)| (array.0, counter));
-        let filled = |(array, counter): (usize, usize)| {
+        let counted = self.survey.filled.iter().map(|&(array, counter)| (array.0, counter, 1));
+        let appended = self
+            .appended()
+            .map(|(array, counter, room)| (array, counter, self.arguments.arrays[array].len / room.max(1)));
+        let filled = |(array, counter, width): (usize, usize, usize)| {
             let footprint = Footprint { writes: self.survey.footprints[array].writes.clone(), ..Footprint::default() };
             // A shadow is dropped wherever a launch is expected to write.
             let has_shadow =
                 resident.find(&self.arguments.arrays[array]).is_some_and(|it| !resident.shadow_of(it.id).is_empty());
-            (!has_shadow).then_some(Filled { array, counter, footprint })
+            (!has_shadow).then_some(Filled { array, counter, width, footprint })
         };
-        counted.filter_map(filled).collect()
+        counted.chain(appended).filter_map(filled).collect()
     }
 
     /// The same arrays, with just what has been written now that the carried scalars have these values.
     pub(super) fn as_written(&self, filled: &[Filled], values: &[Value]) -> Vec<Filled> {
         let starts = self.starts();
-        let narrow = |&Filled { array, counter, .. }: &Filled| {
-            let [start, end] = [starts[counter], values[counter]].map(|it| it.bits() as usize);
+        let narrow = |&Filled { array, counter, width, .. }: &Filled| {
+            let [start, end] = [starts[counter], values[counter]].map(|it| (it.bits() as usize).saturating_mul(width));
             let fits = start < end && end <= self.arguments.arrays[array].len;
             let writes = if fits { Cells::range(start..end) } else { Cells::default() };
-            Filled { array, counter, footprint: Footprint { writes, ..Footprint::default() } }
+            Filled { array, counter, width, footprint: Footprint { writes, ..Footprint::default() } }
         };
         filled.iter().map(narrow).collect()
     }

@@ -1,5 +1,6 @@
 //! One run of one nest: guards, the choice of device, and what the host does next.
 
+mod appended;
 mod collection;
 mod compare;
 mod contention;
@@ -14,6 +15,7 @@ mod rewritten;
 mod small;
 mod snapshot;
 
+pub use appended::{Appended, is_vec};
 pub use collection::make_room;
 pub use kernels::{Kernels, Variant};
 pub use rewritten::{Rewrite, Rewrites};
@@ -179,8 +181,7 @@ impl Call<'_> {
         }
         let prepared = ready.prepare(&arguments.inputs);
         match &prepared.outcome {
-            Err(obstacle) => (obstacle
-                .may_yield_to_rewrites()
+            Err(obstacle) => ((obstacle.may_yield_to_rewrites() && self.source.appended.is_empty())
                 .then(|| self.run_rewritten(ready, &prepared, &arguments, (work, obstacle)))
                 .flatten())
             .unwrap_or_else(|| self.obstructed(obstacle, ready, &arguments)),
@@ -202,6 +203,7 @@ impl Call<'_> {
                 };
                 let next = if self.is_fusion() { launch.run_fused(&prepared) } else { launch.run(&prepared) };
                 self.release_collection(ready, arguments);
+                self.release_appended(ready, arguments, &next);
                 next
             }
         }
@@ -375,7 +377,7 @@ impl<'a> Launch<'a> {
         // A plain `collect` fills another `Vec`. A plain search notes no step, and a loop that consumes an array
         // leaves nothing to compare.
         let is_comparable = || {
-            call.source.collection.is_none()
+            !call.source.collects()
                 && !self.ready.linked.finds_a_step()
                 && !(0..self.ready.written.len()).any(|k| self.ready.written[k] && call.moves(self.ready, k))
         };
@@ -405,6 +407,7 @@ impl<'a> Launch<'a> {
         };
         report::parallel(location, Some(device), started);
         let after_plain = match (outcome, before) {
+            (Outcome::Finished(values), None) if let Some(len) = self.outgrown(&values) => return Next::Room(len),
             (Outcome::Finished(values), None) => {
                 // SAFETY: the captures are live, and linking has checked that each result may be written.
                 unsafe { self.ready.results(self.arguments).for_each(|(k, place)| values[k].write(place)) };
