@@ -16,11 +16,12 @@ impl Generator {
     }
 
     fn step(&self, callee: Option<&str>) -> String {
-        let work = match (self.dice.below(14), callee) {
+        let work = match (self.dice.below(17), callee) {
             (0..4, Some(callee)) => format!("bits ^= {}.3;\n", self.call(callee)),
             (4 | 5, _) => self.sweep_and_copy(),
             (6 | 7, _) => self.chain(),
             (8..11, _) => self.contention(),
+            (11..14, _) => self.carried(),
             _ => self.nest(),
         };
         let work = if self.dice.percent(8) { format!("if step != 1 {{\n{work}}}\n") } else { work };

@@ -1,5 +1,6 @@
 //! From a seed to the source of a module: a region, at times functions that it calls, and the code that feeds them.
 
+mod carried;
 mod contention;
 mod data;
 mod expr;

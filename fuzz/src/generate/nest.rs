@@ -143,7 +143,7 @@ impl Generator {
         declaration
     }
 
-    fn store(&self, scope: &Scope, target: usize) -> String {
+    pub(super) fn store(&self, scope: &Scope, target: usize) -> String {
         if self.arrays[target].element == Element::Complex && self.dice.percent(60) {
             let (operator, value) = (self.dice.pick(&["=", "=", "+=", "*="]), self.complex(scope, 2));
             let place = self.arrays[target].at(&self.coordinates(&scope.loops, if operator == "=" { 10 } else { 0 }));
@@ -165,7 +165,7 @@ impl Generator {
         }
     }
 
-    fn reduction(&self, scope: &Scope) -> String {
+    pub(super) fn reduction(&self, scope: &Scope) -> String {
         let value = |number| self.expr(scope, number, 1);
         match self.dice.below(9) {
             0 | 1 => format!("sum {}= {} as i8 as f64;\n", self.dice.pick(&["+", "-"]), value("i32")),
