@@ -19,7 +19,7 @@ macro_rules! timed {
                 $($body)*
                 if run % RUNS_PER_LAP == 0 {
                     // Reading an element waits for the kernels.
-                    black_box($out[0]);
+                    black_box($out[1]);
                     marks.push(Instant::now());
                 }
             }

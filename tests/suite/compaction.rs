@@ -224,7 +224,7 @@ struct Log {
 #[allow(dead_code)]
 struct Hit {
     at: usize,
-    corner: (i32, i32),
+    height: i32,
 }
 
 #[test]
@@ -254,7 +254,7 @@ fn a_loop_pushes_in_order() {
         let mut log = Log { least: 50, ..Log::default() };
         for at in 0..b.len() {
             if b[at] > log.least {
-                log.hits.push(Hit { at, corner: (1, b[at] as i32) });
+                log.hits.push(Hit { at, height: b[at] as i32 });
             }
         }
         (evens, odds, squares, totals, log)
