@@ -44,6 +44,8 @@ use emit::{Linker, Stop};
 
 /// The name of the capture that `collect` fills.
 pub const COLLECTION: &str = "collect()";
+/// The same, after a filter.
+pub const FILTERED: &str = "filter(..).collect()";
 /// What ends the name of a capture that takes the items of `push`.
 pub const PUSHED: &str = ".push(..)";
 

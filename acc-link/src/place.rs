@@ -224,7 +224,9 @@ impl Linker<'_> {
         let (place, is_whole) = (&self.by_value(&site, place.clone())?, !place.is_partly_known());
         value = self.by_value(&site, value)?;
         // The items of a `Vec` that is iterated over by value are linked as references too.
-        if let (Sym::Scalar(_), Sym::Reference(item), false) = (place, &value, self.options.is_guessing) {
+        if let (Sym::Scalar(Expr { kind: ExprKind::Load { array, .. }, .. }), Sym::Reference(item)) = (place, &value)
+            && (!self.options.is_guessing || self.nest.arrays[array.0].name == crate::FILTERED)
+        {
             value = item.as_ref().clone();
         }
         if let (Sym::Scalar(_), Sym::Aggregate(_), true) = (place, &value, self.options.is_guessing) {

@@ -39,11 +39,18 @@ impl Runs<'_> {
         let first_var = self.nest.add_var("first", ty);
         let first = Expr::var(first_var, ty);
         list.remove(end);
+        let mut copies = vec![ExprKind::Var(inner)];
         walk_mut(&mut list[start..end], &mut |stmt| {
+            if let Stmt::Let(var, value) = stmt
+                && copies.contains(&value.kind)
+                && assignments(&self.original.body, *var) == 0
+            {
+                copies.push(ExprKind::Var(*var));
+            }
             for expr in stmt.exprs_mut() {
                 substitute(expr, counter, &first);
                 expr.walk_mut(&mut |node| {
-                    if self.addend(node, first_var).is_some_and(|it| self.bare(it).kind == ExprKind::Var(inner)) {
+                    if self.addend(node, first_var).is_some_and(|it| copies.contains(&self.bare(it).kind)) {
                         *node = current.clone();
                     }
                 });

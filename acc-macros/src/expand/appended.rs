@@ -25,8 +25,8 @@ impl Appended {
     pub fn shown(name: &str) -> Option<String> {
         let own = |stem| Some(name.strip_prefix(stem)?.split_once('_')?.1);
         match (own(ITEMS), own(COUNT)) {
-            (Some(""), _) => Some(acc_link::COLLECTION.into()),
-            (_, Some("")) => Some(format!("{}.len()", acc_link::COLLECTION)),
+            (Some(""), _) => Some(acc_link::FILTERED.into()),
+            (_, Some("")) => Some(format!("{}.len()", acc_link::FILTERED)),
             (Some(name), _) => Some(format!("{name}{}", acc_link::PUSHED)),
             (_, name) => name.map(|name| format!("{name}.len()")),
         }
