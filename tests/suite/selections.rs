@@ -330,3 +330,24 @@ fn a_loop_with_effects_before_its_exit_keeps_its_order() {
     }
     stays_in_order("left early", on_size(1030, until));
 }
+
+#[test]
+fn a_time_loop_over_an_array_is_no_search() {
+    #[acc::region]
+    fn step(u: &mut [f64], dt: f64) {
+        u.iter_mut().for_each(|u| *u += dt);
+    }
+    #[acc::region]
+    fn run(u: &mut [f64], steps: &[f64]) -> bool {
+        for &dt in steps {
+            step(u, dt);
+            if u.iter().sum::<f64>() > 400.0 {
+                return false;
+            }
+        }
+        true
+    }
+    let work = || run(&mut [0.0; 100], &[1.0; 9]);
+    is_right(work);
+    assert_eq!(measure_on(acc::Device::Emu, work).1.bytes_to_device, 800);
+}

@@ -9,7 +9,7 @@ use crate::errors::Misuse;
 use crate::expand::copies::Copies;
 use crate::expand::nest::{self, Offload};
 use crate::expand::{frame, statement, step};
-use crate::lower::{Captured, literal};
+use crate::lower::{Captured, Usage, literal};
 use crate::source::{bare, contains_word, position};
 use crate::verdict::Verdict;
 use acc_analysis::{Obstacle, Plan};
@@ -163,7 +163,15 @@ impl Walker<'_> {
                 return Err(obstacle.clone());
             }
             // A time loop may seem to store nothing, and one search for each element is not worth its launches.
-            let is_time_loop = !walks_an_array && !verdict.lowering.calls.is_empty();
+            let may_change = |captured: &Captured| {
+                let is_mutable = |place| variables.is_slice(&place) && !variables.is_shared_slice(&place);
+                captured.usages.iter().any(|usage| match usage {
+                    Usage::Argument => variables.place(&captured.place).is_some_and(is_mutable),
+                    other => matches!(other, Usage::Borrowed { mutably: true } | Usage::Receiver),
+                })
+            };
+            let is_time_loop = !verdict.lowering.calls.is_empty()
+                && (!walks_an_array || verdict.lowering.captures.iter().any(may_change));
             if plan.is_search() && matches!(expr, Expr::ForLoop(_)) && (is_time_loop || self.context.in_sequential_nest)
             {
                 return Err(Obstacle::EarlyExit { at });
