@@ -46,8 +46,8 @@ impl<T> Found<Option<T>> for Slot<Option<T>> {
     #[inline]
     fn step_of(&self, result: Option<T>, tile: &Tile, is_position: bool) -> usize {
         match result {
-            // SAFETY: the types are the same.
             Some(offset) if is_position && typeid::of::<T>() == TypeId::of::<usize>() => {
+                // SAFETY: the types are the same.
                 tile.skip + unsafe { transmute_copy::<T, usize>(&offset) }
             }
             Some(_) => tile.skip,
