@@ -37,3 +37,49 @@ pub fn diffuse(mut old: Vec<f32>, mut new: Vec<f32>, steps: usize) -> Vec<f32> {
     }
     old
 }
+
+#[acc::region]
+pub fn eliminate(a: &mut [f64], n: usize) {
+    for k in 0..n {
+        for i in k + 1..n {
+            let factor = a[i * n + k] / a[k * n + k];
+            for j in k..n {
+                a[i * n + j] -= factor * a[k * n + j];
+            }
+        }
+    }
+}
+
+#[acc::region]
+pub fn relax(a: &mut [f64], n: usize) {
+    for i in 1..n - 1 {
+        for j in 1..n - 1 {
+            a[i * n + j] = 0.5 * (a[(i - 1) * n + j + 1] + a[i * n + j - 1]);
+        }
+    }
+}
+
+#[acc::region]
+pub fn multiply(c: &mut [f64], a: &[f64], n: usize) {
+    for i in 0..n {
+        for j in 0..n {
+            c[i * n + j] = 0.0;
+        }
+        for k in 0..n {
+            for j in 0..n {
+                c[i * n + j] += a[i * n + k] * a[k * n + j];
+            }
+        }
+    }
+}
+
+#[acc::region]
+pub fn blend(out: &mut [f64], x: &[f64]) {
+    let mut squares = vec![0.0; x.len()];
+    for i in 0..x.len() {
+        squares[i] = x[i] * x[i];
+    }
+    for i in 0..x.len() {
+        out[i] = squares[i] + x[i];
+    }
+}

@@ -1,9 +1,7 @@
 //! How `auto` chooses. Its times are estimates from cached [rates](crate::rates), so each run makes the same choices.
-//!
-//! A nest moves to the GPU once the time that it saves pays for moving there. Where the number of steps is known, they
-//! all count at once. Elsewhere each counts as it passes, which costs at most twice as much as knowing the future would.
 
 use super::Launch;
+use super::journey::{Journey, Reasoning};
 use crate::backends::{cuda_works, opened_gpu};
 use crate::frame::Frame;
 use crate::residency::Held;
@@ -12,7 +10,7 @@ use acc_analysis::Role;
 use acc_device::Error;
 use acc_rewrite::Estimate;
 use std::cell::Cell;
-use std::fmt::{self, Arguments};
+use std::fmt::Arguments;
 use std::sync::{Mutex, Once};
 
 /// With fewer operations than this, waking the pool takes longer than the loop.
@@ -63,24 +61,6 @@ pub fn give_up_on_gpu(frame: &Frame, why: Arguments) {
     static SAID: Once = Once::new();
     SAID.call_once(|| eprintln!("acc: {why}"));
     frame.outlook.forgone.set(f64::NEG_INFINITY);
-}
-
-/// The estimates for one run of a nest, in seconds.
-struct Reasoning {
-    plain: f64,
-    cores: f64,
-    gpu: Option<Journey>,
-}
-
-#[derive(Clone, Copy)]
-struct Journey {
-    kernels: f64,
-    /// The transfers that the GPU needs, and those that the host does.
-    there: f64,
-    back: f64,
-    /// Starting CUDA and compiling, where they are still to come.
-    set_up: f64,
-    runs: f64,
 }
 
 impl Launch<'_> {
@@ -184,21 +164,14 @@ impl Launch<'_> {
         std::ptr::from_ref(self.call.source).addr()
     }
 
-    fn gpu_pays(&self, on_host: f64, Journey { kernels, there, back, set_up, runs }: Journey) -> bool {
+    fn gpu_pays(&self, on_host: f64, journey: Journey) -> bool {
         // A search may end at once, so only data that is on the GPU already takes it there.
-        let (outlook, saving) = (&self.call.frame.outlook, if self.plan.is_search() { 0.0 } else { on_host - kernels });
-        let forgone = outlook.forgone.get() + saving.max(0.0);
-        let (surplus, to_come) = (forgone + saving.min(0.0) + back - there, (runs - 1.0) * saving.max(0.0));
-        let mut pays = surplus + to_come > 0.0 && saving + back > 0.0;
-        if pays && set_up > 0.0 {
-            let mut savings = lock(&SAVINGS);
-            pays = *savings + saving.min(surplus) + to_come > set_up;
-            *savings = if pays { 0.0 } else { *savings + saving.min(surplus).max(0.0) };
-        }
-        if pays && there > 0.0 && runs > 1.0 {
+        let (outlook, saving) =
+            (&self.call.frame.outlook, if self.plan.is_search() { 0.0 } else { on_host - journey.kernels });
+        let pays = journey.pays(saving, &outlook.forgone, &mut lock(&SAVINGS));
+        if pays && journey.there > 0.0 && journey.runs > 1.0 {
             outlook.hopeful.borrow_mut().push(self.address());
         }
-        outlook.forgone.set(if pays { 0.0 } else { forgone });
         pays
     }
 
@@ -209,26 +182,6 @@ impl Launch<'_> {
             Err(error) => give_up_on_gpu(self.call.frame, format_args!("running on the cores: {error}")),
         }
         false
-    }
-}
-
-impl fmt::Display for Reasoning {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let time = |seconds: f64| match seconds {
-            ..1e-3 => format!("{:.0} µs", seconds * 1e6),
-            ..1.0 => format!("{:.1} ms", seconds * 1e3),
-            _ => format!("{seconds:.1} s"),
-        };
-        write!(f, "it expects {} as written and {} on the cores", time(self.plain), time(self.cores))?;
-        let Some(Journey { kernels, there, back, set_up, runs }) = self.gpu else {
-            return write!(f, ", and there is no GPU that it can use");
-        };
-        write!(f, ", against {} on a GPU", time(kernels))?;
-        let extras = [(there, "to move the data there"), (set_up, "to start and compile"), (back, "to leave the GPU")];
-        for (seconds, purpose) in extras.into_iter().filter(|(seconds, _)| *seconds > 0.0) {
-            write!(f, ", {} {purpose}", time(seconds))?;
-        }
-        if runs > 1.0 { write!(f, ", with {runs:.0} runs to come") } else { Ok(()) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! One run of one nest: guards, the choice of device, and what the host does next.
 
 mod appended;
+mod bindings;
 mod collection;
 mod compare;
 mod contention;
@@ -8,6 +9,7 @@ mod cores;
 mod cost;
 mod filled;
 mod fusion;
+mod journey;
 mod kernels;
 mod offload;
 mod private_bins;
@@ -26,15 +28,14 @@ use crate::capture::{Arguments, Capture};
 use crate::choice::Choice;
 use crate::frame::Frame;
 use crate::nest::{Instance, Location, Prepared, Ready, Source};
-use crate::residency::{Binding, Held, Owner, Path, Settle};
+use crate::residency::{Held, Settle};
 use crate::settings::settings;
 use crate::tile::Tiles;
 use crate::{Device, fail, lock, report};
 use acc_analysis::{Extent, Obstacle, Plan, Survey};
 use acc_device::Error;
 use acc_ir::Value;
-use acc_link::{ArraySource, Fact, Shape, Step, Storage};
-use smallvec::SmallVec;
+use acc_link::{Fact, Step};
 use std::sync::OnceLock;
 use std::time::Instant;
 
@@ -423,75 +424,6 @@ impl<'a> Launch<'a> {
 
     fn points(&self) -> f64 {
         self.survey.extents.iter().map(|extent| extent.count as f64).product()
-    }
-
-    fn bindings(&self) -> SmallVec<[Binding<'_>; 8]> {
-        let ready = self.ready;
-        let binding = |k: usize| {
-            let owner = self.owner(k);
-            let name = &ready.linked.nest.arrays[k].name;
-            Binding { array: self.arguments.arrays[k], owner, name, footprint: &self.survey.footprints[k] }
-        };
-        (0..self.arguments.arrays.len()).map(binding).collect()
-    }
-
-    fn owner(&self, array: usize) -> Owner {
-        let (ready, frame) = (self.ready, self.call.frame);
-        let depth = frame.depth.get();
-        let Some(capture) = ready.capture_of(array) else {
-            return Owner {
-                path: None,
-                depth,
-                owns: false,
-                borrows: true,
-                is_inline: false,
-                is_standard: true,
-                is_flat: true,
-            };
-        };
-        let (used, is_flat) =
-            (&self.call.source.uses[capture], matches!(ready.linked.arrays[array], ArraySource::Capture(_)));
-        let steps = match ready.linked.arrays[array] {
-            ArraySource::Path(path) | ArraySource::Lengths(path) => &ready.linked.paths[path].steps[..],
-            _ => &[],
-        };
-        let mut beyond_pointers = steps.iter().skip_while(|step| matches!(step, Step::Deref(_)));
-        let is_standard = is_flat || matches!(beyond_pointers.next(), Some(Step::Elements(_) | Step::Cells(_)));
-        // A struct's `Drop` may read its fields, so only containers of containers are known to die unread.
-        let is_owned = |step: &Step| matches!(step, Step::Elements(inner) if inner.storage.owned);
-        let storage = match ready.types[capture].shape {
-            Shape::Sequence(sequence) => sequence.storage,
-            _ => {
-                let entered = steps
-                    .iter()
-                    .find_map(|step| if let Step::Elements(first) = step { Some(first.storage) } else { None });
-                Storage { owned: false, inline: entered.is_some_and(|storage| storage.inline) }
-            }
-        };
-        let owns = used.is_whole && storage.owned && steps.iter().all(is_owned);
-        // An array that only a routine names still goes by its own path, so that `mem::swap` can move it.
-        let named = |place: Path| {
-            let leading = steps.iter().take_while(|step| matches!(step, Step::Deref(_) | Step::Field(_)));
-            let fields = leading
-                .filter_map(|step| if let Step::Field(field) = step { Some(format!("{}.", field.name)) } else { None });
-            &*fields.fold(place.to_owned(), |path, field| path + &field).leak()
-        };
-        let path = used.place.map(|place| match frame.region.places[place] {
-            place if is_flat || self.arguments.is_redirected => place,
-            place => *ready.owners[array].get_or_init(|| named(place)),
-        });
-        // Of `ndarray`'s types, only those that own their elements have anything to drop.
-        let is_owned_grid =
-            matches!(ready.types[capture], acc_link::Type { shape: Shape::Grid(_), needs_drop: true, .. });
-        Owner {
-            path,
-            depth,
-            owns,
-            borrows: !(owns || used.is_whole && is_owned_grid),
-            is_inline: storage.inline,
-            is_standard,
-            is_flat,
-        }
     }
 
     /// The values of the carried scalars before the nest.
