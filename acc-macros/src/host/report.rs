@@ -7,7 +7,7 @@ use acc_analysis::{Plan, Role, Survey};
 use acc_compile::Target;
 use acc_ir::{ArrayId, ExprKind, Pos};
 use acc_link::ArraySource;
-use acc_rewrite::Recipe;
+use acc_rewrite::{Recipe, Rewrite};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// What one nest does with one array.
@@ -65,14 +65,17 @@ impl Walker<'_> {
             self.traffic.uses.push(Use { array, needs_values, writes, in_loop: self.context.in_loop });
         }
 
-        if let Some(recipe) = recipe {
-            if let Err(obstacle) = &verdict.plans {
-                self.feedback.note(
-                    at,
-                    "rewrite",
-                    format!("not parallel as written, because of line {}", obstacle.at().line),
-                );
-            }
+        // A plan whose guards fail at typical sizes is not what the user will get.
+        let may_fail = recipe.is_none() && survey.is_none() && !plan.guards.is_empty() && self.feedback.is_printed();
+        let is_in_order = |(line, rewrite): &(Pos, Rewrite)| {
+            *line == at && matches!(rewrite, Rewrite::Driven | Rewrite::Wavefront(_))
+        };
+        let instead =
+            may_fail.then(|| verdict.typical_recipe()).flatten().filter(|it| it.rewrites.iter().any(is_in_order));
+        if let Some(recipe) = recipe.or(instead.as_ref()) {
+            let cause =
+                verdict.plans.as_ref().err().map(|obstacle| format!(", because of line {}", obstacle.at().line));
+            self.feedback.note(at, "rewrite", format!("not parallel as written{}", cause.unwrap_or_default()));
             return recipe.rewrites.iter().for_each(|(at, rewrite)| self.feedback.note(*at, "", rewrite.to_string()));
         }
         if let Some((to, from)) = plan.copy.filter(|_| self.context.in_loop) {

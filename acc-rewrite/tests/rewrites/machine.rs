@@ -10,15 +10,17 @@ enum Stop {
     Fault,
 }
 
+/// The value of each axis, by its variable.
+type Point = Vec<(usize, i128)>;
+
 struct Machine {
     /// A temporary starts with no values.
     arrays: Vec<Vec<Option<Value>>>,
     inputs: Vec<Value>,
     vars: HashMap<usize, Value>,
-    /// The value of each axis, by its variable.
-    point: Vec<(usize, i128)>,
+    point: Point,
     /// By element: each point of the launch that has touched it, and whether it wrote.
-    touches: HashMap<(usize, usize), Vec<(Vec<(usize, i128)>, bool)>>,
+    touches: HashMap<(usize, usize), Vec<(Point, bool)>>,
 }
 
 impl Machine {
