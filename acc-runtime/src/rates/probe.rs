@@ -76,11 +76,12 @@ pub fn gpu(opened: &'static Opened) -> Result<[f64; 5]> {
     let (bus, round_trip) = (there_and_back(2, LARGE)?, there_and_back(10, 8)? / 2.0);
     let mut copy = |count: usize, bytes| {
         let strip = Strip::run(0..bytes);
-        // SAFETY: the two allocations hold the strip.
         let all = || {
-            (0..count)
-                .try_for_each(|_| unsafe { queue.copy((other, strip), (memory, strip)) })
-                .and_then(|()| queue.wait().map(drop))
+            for _ in 0..count {
+                // SAFETY: the two allocations hold the strip.
+                unsafe { queue.copy((other, strip), (memory, strip))? };
+            }
+            queue.wait().map(drop)
         };
         best(3, all).map(|seconds| seconds / count as f64)
     };
