@@ -342,7 +342,7 @@ fn other_pushes_run_as_written() {
             boxes.push(if a[i] > 0 { Box::new(a[i]) } else { Box::new(i) });
         }
         for i in 0..a.len().min(5) {
-            let mut row = Vec::new();
+            let mut row = vec![0];
             row.push(a[i]);
             rows.push(row);
         }
