@@ -6,6 +6,7 @@
 mod contention;
 mod cost;
 mod dependence;
+mod limits;
 mod obstacle;
 mod outline;
 mod plan;
@@ -19,6 +20,7 @@ mod symbolic;
 pub use contention::{Key, Nan, Overflow, Scatter, Selection, Writing, likely_plans, plans, widest};
 pub use cost::{Cost, operations};
 pub use dependence::{FixedCell, Independent, Iterations, Order, Scratch, Sites, Skew};
+pub use limits::{check_size, is_out_of_budget, with_budget};
 pub use obstacle::Obstacle;
 pub use plan::{Axis, Plan, Reduction, ReductionOp, Role, Scan};
 pub use region::Cells;

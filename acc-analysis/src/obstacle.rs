@@ -48,6 +48,16 @@ pub enum Obstacle {
         name: String,
         at: Pos,
     },
+    /// The nest has more than `limit` of something.
+    TooLarge {
+        limit: usize,
+        of: String,
+        at: Pos,
+    },
+    TooDeep {
+        limit: usize,
+        at: Pos,
+    },
     /// A construct or a type that acc cannot move.
     Unsupported {
         what: String,
@@ -74,6 +84,8 @@ impl Obstacle {
             | Obstacle::VaryingBounds { at }
             | Obstacle::Spare { at }
             | Obstacle::UnknownCall { at, .. }
+            | Obstacle::TooLarge { at, .. }
+            | Obstacle::TooDeep { at, .. }
             | Obstacle::Unsupported { at, .. } => *at,
         }
     }
@@ -127,6 +139,12 @@ impl fmt::Display for Obstacle {
                 "`{name}` is neither built in nor a routine; put `#[acc::routine]` on it or its `impl`, \
                  or if it is not yours, write out what it does"
             ),
+            Obstacle::TooLarge { limit, of, .. } => {
+                write!(f, "the nest is too large to analyse, with over {limit} {of}; split it up")
+            }
+            Obstacle::TooDeep { limit, .. } => {
+                write!(f, "the nest is too deep to analyse, with over {limit} loops inside each other; merge some")
+            }
             Obstacle::Unsupported { what, fix, .. } => write!(f, "{what} cannot be offloaded; {fix}"),
         }
     }

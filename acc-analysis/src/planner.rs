@@ -2,6 +2,7 @@
 
 use crate::contention::Exemptions;
 use crate::dependence::Dependences;
+
 use crate::outline::{Level, Outline};
 use crate::scalar::{self, Scalar};
 use crate::symbolic::{Meaning, Symbols};
@@ -74,12 +75,10 @@ impl Planner<'_> {
                 continue;
             }
             plan.axes.push(Axis { var: counted.var, depth, at: counted.at });
-            for guard in guards? {
-                if !plan.guards.contains(&guard) {
-                    plan.guards.push(guard);
-                }
-            }
+            plan.guards.extend(guards?);
         }
+        let mut known = std::collections::HashSet::new();
+        plan.guards.retain(|guard| known.insert(guard.clone()));
         plan.roles = scalar::roles(self.outline, &self.scalars, self.band, axes)?;
         Ok(plan)
     }

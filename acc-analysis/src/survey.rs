@@ -7,7 +7,7 @@ mod pieces;
 mod surveyor;
 
 pub use flow::survey_inputs;
-pub(crate) use footprint::lattice;
+
 pub use pieces::{known_inputs, plan_in_order, plan_of_outermost, sketch, survey_in_order};
 pub use surveyor::survey;
 

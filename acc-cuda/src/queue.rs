@@ -1,8 +1,8 @@
 //! A stream, with what its kernels need.
 
-use crate::driver::{Allocator, Arguments, Context, Function, Gpu, Mailbox, Place, Stream, Transfer};
+use crate::driver::{Allocator, Arguments, Context, Function, Gpu, Mailbox, Place, Stream, Transfer, clear};
 use acc_device::{Loaded, Memory, Queue, Result};
-use acc_ir::{Strip, Ty, Value};
+use acc_ir::{Stack, Strip, Ty, Value};
 
 pub struct CudaQueue {
     /// Dropped first, which waits for the kernels that may still write to the mailbox.
@@ -34,9 +34,9 @@ impl CudaQueue {
     /// # Safety
     /// Both places hold each strip.
     unsafe fn exchange(&self, to: Place, from: Place, strips: &[Strip]) -> Result<()> {
-        let queued = strips.iter().try_for_each(|&strip| {
-            // SAFETY: the caller vouches for the strip, and the wait below ends the copy.
-            unsafe { Transfer::new((to, strip), (from, strip)).queue(&self.stream, self.max_pitch) }
+        let queued = Stack::gather(strips).try_for_each(|stack| {
+            // SAFETY: the caller vouches for the strips, and the wait below ends the copy.
+            unsafe { Transfer::queue_stack(to, from, stack, &self.stream, self.max_pitch) }
         });
         queued.and(self.stream.wait())
     }
@@ -66,6 +66,11 @@ impl Queue for CudaQueue {
         let [to, from] = [to, from].map(|(memory, strip)| (Place::Device(memory.address), strip));
         // SAFETY: the caller vouches for the strips, and freeing waits for the work before it.
         unsafe { Transfer::new(to, from).queue(&self.stream, self.max_pitch) }
+    }
+
+    unsafe fn clear(&mut self, memory: Memory) -> Result<()> {
+        // SAFETY: the caller vouches for the allocation.
+        unsafe { clear(memory, &self.stream) }
     }
 
     unsafe fn launch(&mut self, kernel: &Loaded, grid: [u32; 3], buffers: &[Memory], inputs: &[Value]) -> Result<()> {

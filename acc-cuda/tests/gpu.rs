@@ -334,3 +334,29 @@ fn atomic_updates_mean_what_their_operations_do() {
     }
     assert_none(&wrong);
 }
+
+#[test]
+fn blocks_of_a_grid_and_columns_move_with_no_other_byte() {
+    let Some(mut gpu) = gpu() else { return };
+    let (queue, mut mismatches) = (&mut *gpu.queue, vec![]);
+    let source: Vec<u8> = (0..1 << 22).map(|k| (k % 251 + 1) as u8).collect();
+    // Layers that lie whole rows apart, with aligned and odd rows; two that do not; two columns; one long column.
+    let shapes =
+        [(256, 512, 20, 32_768, 90), (21, 101, 7, 10_100, 33), (24, 104, 5, 10_001, 40), (24, 104, 40, 10_001, 5)];
+    for (len, stride, count, pitch, layers) in shapes.into_iter().chain([(8, 32, 2, 8008, 500), (4, 32, 100_000, 0, 1)])
+    {
+        let stack = acc_ir::Stack { first: Strip { start: 24, len, stride, count }, pitch, layers };
+        let (strips, mut wanted) = (Vec::from_iter(stack.strips()), vec![0; source.len()]);
+        strips.iter().flat_map(|strip| strip.runs()).flatten().for_each(|k| wanted[k] = source[k]);
+        let (memory, mut fetched) = (upload_bytes(queue, &source), vec![0; source.len()]);
+        // SAFETY: the strips lie in all three arrays.
+        unsafe {
+            queue.download(fetched.as_mut_ptr(), memory, &strips).unwrap();
+            queue.clear(memory).unwrap();
+            queue.upload(memory, source.as_ptr(), &strips).unwrap();
+        }
+        mismatches.extend((fetched != wanted).then(|| format!("the download of {stack:?}")));
+        mismatches.extend((take_bytes(queue, memory) != wanted).then(|| format!("the upload of {stack:?}")));
+    }
+    assert_none(&mismatches);
+}

@@ -113,6 +113,15 @@ pub trait Queue: Send {
     /// The allocations are live and distinct, and hold their strips.
     unsafe fn copy(&mut self, to: (Memory, Strip), from: (Memory, Strip)) -> Result<()>;
 
+    /// Sets each byte to zero.
+    ///
+    /// # Safety
+    /// The allocation is live.
+    unsafe fn clear(&mut self, memory: Memory) -> Result<()> {
+        // SAFETY: the caller vouches for the allocation, and the zeros are as long.
+        unsafe { self.upload(memory, vec![0; memory.bytes].as_ptr(), &[Strip::run(0..memory.bytes)]) }
+    }
+
     /// Queues a kernel on a grid of blocks.
     ///
     /// # Safety

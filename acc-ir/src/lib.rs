@@ -26,5 +26,5 @@ pub use nest::{Array, Carried, Nest, Pos, Site, Variable, stores};
 pub use op::{Math, Op};
 pub use scalar::{Ty, Value};
 pub use stmt::{Check, For, Label, Stmt, walk, walk_mut};
-pub use strip::Strip;
+pub use strip::{Stack, Strip};
 pub use switch::is_on;

@@ -36,3 +36,48 @@ impl Strip {
         (0..self.count).map(move |k| self.start + k * self.stride..self.start + k * self.stride + self.len)
     }
 }
+
+/// `layers` equal strips, each `pitch` after the one before: a block of a grid with three dimensions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stack {
+    pub first: Strip,
+    pub pitch: usize,
+    pub layers: usize,
+}
+
+/// How many different strips may take turns.
+const LONGEST_PATTERN: usize = 64;
+
+impl Stack {
+    /// The same units, where a pattern of strips that repeats has become one stack for each of its strips.
+    pub fn gather(mut strips: &[Strip]) -> impl Iterator<Item = Stack> {
+        let patterns = std::iter::from_fn(move || {
+            let (period, pitch, layers) = pattern(strips)?;
+            let firsts = &strips[..period];
+            strips = &strips[period * layers..];
+            Some(firsts.iter().map(move |&first| Stack { first, pitch, layers }))
+        });
+        patterns.flatten()
+    }
+
+    pub fn strips(self) -> impl Iterator<Item = Strip> {
+        (0..self.layers).map(move |k| Strip { start: self.first.start + k * self.pitch, ..self.first })
+    }
+}
+
+/// The period, pitch and number of the repetitions that take in the most strips from the start.
+fn pattern(strips: &[Strip]) -> Option<(usize, usize, usize)> {
+    let (first, mut best) = (strips.first()?, (1, 0, 1));
+    for period in 1..=LONGEST_PATTERN.min(strips.len() / 2) {
+        if 2 * best.0 * best.2 > strips.len() {
+            break;
+        }
+        let pitch = strips[period].start.saturating_sub(first.start);
+        let repeats = |(early, late): &(&Strip, &Strip)| **late == Strip { start: early.start + pitch, ..**early };
+        let layers = 1 + strips.iter().zip(&strips[period..]).take_while(repeats).count() / period;
+        if layers > 1 && pitch >= first.end() - first.start && period * layers > best.0 * best.2 {
+            best = (period, pitch, layers);
+        }
+    }
+    Some(best)
+}

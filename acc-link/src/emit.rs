@@ -137,7 +137,8 @@ impl<'a> Linker<'a> {
     pub fn count_term(&mut self) -> Linking<()> {
         self.terms += 1;
         if self.terms > MOST_TERMS {
-            return unsupported(self.nest.at, format!("a nest of over {MOST_TERMS} operations"), "split it up");
+            let of = "terms once its calls are inlined".into();
+            return Err(Stop::Obstacle(Obstacle::TooLarge { limit: MOST_TERMS, of, at: self.nest.at }));
         }
         Ok(())
     }

@@ -131,6 +131,7 @@ pub fn link(function: &Function, facts: &[Fact], options: Options) -> Result<Lin
         match Linker::new(function, facts, options, &assigned, &mut catalogue).run() {
             Ok(mut linked) => {
                 prune::prune(&mut linked);
+                acc_analysis::check_size(&linked.nest)?;
                 iterate::check_effects(&linked)?;
                 carry::rewrite(&mut linked, options.is_guessing);
                 return Ok(linked);

@@ -5,7 +5,7 @@ use acc_ir::{ArrayId, Expr, ExprKind, InputId, Stmt, walk, walk_mut};
 
 pub fn prune(linked: &mut Linked) {
     see_through_copies(linked);
-    while remove_unread(&mut linked.nest.body, linked.nest.vars.len()) {}
+    remove_unread(&mut linked.nest.body, linked.nest.vars.len());
 
     let nest = &mut linked.nest;
     let is_optional = |source: &ArraySource| matches!(source, ArraySource::Path(_) | ArraySource::Lengths(_));
@@ -47,12 +47,17 @@ fn see_through_copies(linked: &mut Linked) {
     }
 }
 
-/// Removes the variables that nothing reads or assigns. Returns whether there were any.
-fn remove_unread(body: &mut Vec<Stmt>, variables: usize) -> bool {
+/// Removes the variables that nothing reads or assigns.
+fn remove_unread(body: &mut Vec<Stmt>, variables: usize) {
     let mut is_used = vec![false; variables];
-    walk(body, &mut |stmt| {
-        if let Stmt::Assign(var, _) = stmt {
-            is_used[var.0] = true;
+    let mut all = vec![];
+    walk(body, &mut |stmt| all.push(stmt));
+    // Backwards, so that a chain of unread variables goes at once.
+    for stmt in all.into_iter().rev() {
+        match stmt {
+            Stmt::Let(var, _) if !is_used[var.0] => continue,
+            Stmt::Assign(var, _) => is_used[var.0] = true,
+            _ => {}
         }
         for expr in stmt.exprs() {
             expr.walk(&mut |expr| {
@@ -61,16 +66,10 @@ fn remove_unread(body: &mut Vec<Stmt>, variables: usize) -> bool {
                 }
             });
         }
-    });
-    let mut has_removed = false;
-    let mut sweep = |list: &mut Vec<Stmt>| {
-        let before = list.len();
-        list.retain(|stmt| !matches!(stmt, Stmt::Let(var, _) if !is_used[var.0]));
-        has_removed |= list.len() < before;
-    };
+    }
+    let mut sweep = |list: &mut Vec<Stmt>| list.retain(|stmt| !matches!(stmt, Stmt::Let(var, _) if !is_used[var.0]));
     sweep(body);
     walk_mut(body, &mut |stmt| stmt.bodies_mut().into_iter().for_each(&mut sweep));
-    has_removed
 }
 
 fn visit(body: &mut [Stmt], on_array: &mut dyn FnMut(&mut ArrayId), on_input: &mut dyn FnMut(&mut InputId)) {

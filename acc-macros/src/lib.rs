@@ -1,6 +1,7 @@
 //! The directives of acc. Use them through the `acc-rs` package, whose documentation describes them.
 
 mod conditional;
+
 mod directive;
 mod errors;
 mod expand;

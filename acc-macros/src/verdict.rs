@@ -12,6 +12,18 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use syn::visit::{self, Visit};
 use syn::{Block, Expr, ExprForLoop, Item, Stmt};
 
+/// The time in which rustc infers the types of a nest's expansion grows with the square of their number.
+const MOST_SUBSCRIPTS: usize = 512;
+
+struct Subscripts(usize);
+
+impl Visit<'_> for Subscripts {
+    fn visit_expr_index(&mut self, access: &syn::ExprIndex) {
+        self.0 += 1;
+        visit::visit_expr_index(self, access);
+    }
+}
+
 /// A loop that could be lowered.
 pub struct Verdict<'a> {
     pub lowering: Lowering<'a>,
@@ -24,6 +36,11 @@ pub struct Verdict<'a> {
 
 impl<'a> Verdict<'a> {
     pub fn of(nest: &Expr, at: Pos, name: &str, table: &'a Table, outside: &'a dyn Outside) -> Result<Self, Obstacle> {
+        let mut subscripts = Subscripts(0);
+        subscripts.visit_expr(nest);
+        if subscripts.0 > MOST_SUBSCRIPTS {
+            return Err(Obstacle::TooLarge { limit: MOST_SUBSCRIPTS, of: "subscripts in its text".into(), at });
+        }
         let (mut lowering, mut probe) = (Lowering::new(Mode::Probe, table, Some(outside)), nest.clone());
         let function = lowering.nest(name, at, &mut probe)?;
         let analyse = || {

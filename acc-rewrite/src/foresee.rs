@@ -6,12 +6,19 @@ use acc_analysis::survey_in_order;
 use acc_ir::{Expr, ExprKind, InputId, Nest, Stmt, Value, walk};
 use std::collections::BTreeSet;
 
+/// The macro runs unoptimised. The largest of the PolyBench kernels takes under a tenth of this.
+const MOST_STEPS: usize = 500_000;
+
 const BOUND: i128 = 1000;
 /// Any other number may be the length of a row.
 const STRIDE: i128 = 4096;
 
 /// The recipe for typical sizes. It only serves to tell what to expect.
 pub fn foresee(nest: &Nest) -> Option<Recipe> {
+    acc_analysis::with_budget(MOST_STEPS, || with_typical_sizes(nest))
+}
+
+fn with_typical_sizes(nest: &Nest) -> Option<Recipe> {
     let bounds = inputs_in_bounds(nest);
     let is_length = |input: InputId| nest.arrays.iter().any(|array| array.len == input);
     let attempt = |length: i128| {

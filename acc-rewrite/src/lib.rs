@@ -25,8 +25,11 @@ pub use foresee::foresee;
 pub use note::Rewrite;
 pub use recipe::{Launcher, Piece, Recipe, Step};
 
-use acc_analysis::{Obstacle, known_inputs, survey_in_order};
+use acc_analysis::{Obstacle, known_inputs, survey_in_order, with_budget};
 use acc_ir::{Nest, Value};
+
+/// The work that one search may take, in the steps that the analyses count. After that, what has been found stands.
+const MOST_STEPS: usize = 2_000_000;
 
 /// A recipe whose main work is parallel, if one can be found. Like a survey, it depends only on the
 /// [`survey_inputs`](acc_analysis::survey_inputs).
@@ -45,6 +48,6 @@ fn rewrite_with(
 ) -> Option<Recipe> {
     let mut workspace = workspace::Workspace::new(nest, inputs, known_inputs(nest, inputs), largest_temporary);
     let body = normalise::normalise(&mut workspace, nest, &survey.unproven);
-    let draft = search::Search::new(&mut workspace).list(&body)?;
+    let draft = with_budget(MOST_STEPS, || search::Search::new(&mut workspace).list(&body))?;
     finish::finish(workspace, nest, Some(draft).filter(|draft| draft.costs.is_parallel())?, survey)
 }

@@ -198,7 +198,7 @@ impl<'w> Search<'w> {
     fn best(&mut self, stmt: &Stmt) -> Option<Draft> {
         let Stmt::For(counted) = stmt else { unreachable!("the caller has matched a `for`") };
         self.analyses += 1;
-        (self.analyses <= MOST_ANALYSES).then_some(())?;
+        (self.analyses <= MOST_ANALYSES && !acc_analysis::is_out_of_budget()).then_some(())?;
         let order = self.order(from_ref(stmt));
         if order.iterations(counted.var).is_none() {
             return Some(Draft::default());

@@ -33,14 +33,16 @@ pub struct Frame {
     pub(crate) heir: Cell<Option<(Heir, TypeId)>>,
     /// The variable that is waiting for the result of a call.
     pub(crate) awaited: Cell<Option<Heir>>,
+    /// The variables whose elements were all equal when they were declared, and that no device has had since.
+    pub(crate) uniform: RefCell<Vec<Path>>,
     pub(crate) driver: Driver,
 }
 
 impl Frame {
     #[inline]
     pub fn new(backends: &'static Backends, region: &'static Region) -> Frame {
-        let (loan, depth, held, after_plain, outlook, heir, awaited, driver) = Default::default();
-        Frame { backends, region, loan, depth, held, after_plain, outlook, heir, awaited, driver }
+        let (loan, depth, held, after_plain, outlook, heir, awaited, uniform, driver) = Default::default();
+        Frame { backends, region, loan, depth, held, after_plain, outlook, heir, awaited, uniform, driver }
     }
 
     #[inline]

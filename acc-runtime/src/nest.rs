@@ -30,6 +30,13 @@ pub struct Location {
     pub column: u32,
 }
 
+impl Location {
+    /// For a function that the macro has left as it is.
+    pub fn ran_as_written(&'static self, reason: &str) {
+        crate::report::sequential(self, || reason.into());
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} ({}:{})", self.function, self.file, self.line)

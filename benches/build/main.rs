@@ -1,4 +1,7 @@
-//! What ten annotated functions add to an incremental debug build. `cargo bench --bench build`
+//! What ten annotated functions add to an incremental debug build, and how expansion grows with the number of nests.
+//! `cargo bench --bench build`
+
+mod expansion;
 
 use std::path::Path;
 use std::process::Command;
@@ -56,5 +59,5 @@ fn main() -> std::io::Result<()> {
     std::fs::write(folder.join("Cargo.toml"), format!("{package}\nacc-rs = {{ path = {acc:?} }}\n"))?;
     let (plain, annotated) = (rebuild(&folder, "")?, rebuild(&folder, "#[acc::region]")?);
     println!("plain {plain:.2} s, annotated {annotated:.2} s: {FUNCTIONS} regions add {:.2} s", annotated - plain);
-    Ok(())
+    expansion::report(&folder)
 }

@@ -4,6 +4,7 @@ use super::scatter::{Scatter, Writing};
 use super::search::{confine, first_hit};
 use super::selection::{Selection, selections};
 use crate::dependence::Dependences;
+use crate::limits::{MOST_STEPS, with_budget};
 use crate::outline::{Level, Outline};
 use crate::planner::{MAX_AXES, plans_with};
 use crate::scalar::Scalar;
@@ -44,12 +45,14 @@ impl Exemptions {
 /// The first plan has all the axes that there can be without scatters. Later ones have fewer, for a launch whose
 /// values fail a guard. Those with scatters come last.
 pub fn plans(nest: &Nest) -> Result<Vec<Plan>, Obstacle> {
-    all_plans(nest, false)
+    with_budget(MOST_STEPS, || all_plans(nest, false))
 }
 
 /// The [`plans`] to expect of a nest whose types are guesses.
 pub fn likely_plans(nest: &Nest) -> Result<Vec<Plan>, Obstacle> {
-    plans(nest).or_else(|obstacle| if nest.carried.is_empty() { Err(obstacle) } else { all_plans(nest, true) })
+    plans(nest).or_else(|obstacle| {
+        if nest.carried.is_empty() { Err(obstacle) } else { with_budget(MOST_STEPS, || all_plans(nest, true)) }
+    })
 }
 
 fn all_plans(nest: &Nest, is_guessing: bool) -> Result<Vec<Plan>, Obstacle> {

@@ -3,7 +3,11 @@
 use crate::outline::escapes;
 use crate::symbolic::{Meaning, Nature, Origin, Polynomial, Symbols};
 use acc_ir::{ArrayId, Expr, ExprKind, Op, SiteId, Stmt, VarId};
+use std::cell::Cell;
 use std::collections::BTreeSet;
+
+/// How many parts of a condition are looked at. One that is named twice counts twice.
+const MOST_TESTS: usize = 256;
 
 pub struct Access {
     pub array: ArrayId,
@@ -91,22 +95,23 @@ impl<'a> Collector<'_, 'a> {
         self.regions += 1;
         let reach = match nature {
             Nature::Confined | Nature::Data => Reach::Data,
-            _ if self.is_region(&condition, side) => Reach::Region(self.regions),
+            _ if self.is_region(&condition, side, &Cell::new(MOST_TESTS)) => Reach::Region(self.regions),
             _ => Reach::Pattern,
         };
         loops.extend(&context.steered_by);
         Context { reach: reach.max(context.reach), steered_by: loops }
     }
 
-    fn is_region(&self, condition: &Polynomial, side: bool) -> bool {
+    fn is_region(&self, condition: &Polynomial, side: bool, tests: &Cell<usize>) -> bool {
         let symbols = &*self.symbols;
         let is_affine = |value: &Polynomial| {
             value.symbols().all(|s| symbols.is_invariant(s) || matches!(symbols.meaning(s), Meaning::Counter { .. }))
         };
         condition.symbols().all(|symbol| match symbols.meaning(symbol) {
+            _ if tests.replace(tests.get().saturating_sub(1)) == 0 => false,
             _ if symbols.is_invariant(symbol) => true,
-            Meaning::Op(Op::Not, operands) => operands.iter().all(|inner| self.is_region(inner, !side)),
-            Meaning::Op(Op::And | Op::Or, operands) => operands.iter().all(|inner| self.is_region(inner, side)),
+            Meaning::Op(Op::Not, operands) => operands.iter().all(|inner| self.is_region(inner, !side, tests)),
+            Meaning::Op(Op::And | Op::Or, operands) => operands.iter().all(|inner| self.is_region(inner, side, tests)),
             Meaning::Op(Op::Lt | Op::Le | Op::Gt | Op::Ge, operands) => operands.iter().all(is_affine),
             Meaning::Op(op @ (Op::Eq | Op::Ne), operands) => (*op == Op::Ne) == side && operands.iter().all(is_affine),
             _ => false,

@@ -1,5 +1,6 @@
 //! Whether `Σ coefficient * x = target` has a solution in integers within bounds.
 
+use crate::limits::spend;
 use crate::ranges::Interval;
 
 /// How many values the search may try. An index with well separated strides needs one or two for each.
@@ -10,6 +11,7 @@ pub fn is_solvable(terms: &[(i128, Interval)], mut target: i128) -> Option<bool>
     if terms.iter().any(|(_, range)| range.is_empty()) {
         return Some(false);
     }
+    spend(terms.len()).then_some(())?;
     let mut shifted = Vec::with_capacity(terms.len());
     for &(coefficient, Interval { lo, hi }) in terms {
         target = target.checked_sub(coefficient.checked_mul(if coefficient < 0 { hi } else { lo })?)?;
@@ -60,7 +62,7 @@ fn search(terms: &[Term], target: i128, budget: &mut u32) -> Option<bool> {
     let residue = (target / common % step).checked_mul(inverse(coefficient / common, step))?;
     let mut x = least.checked_add(residue.checked_sub(least)?.rem_euclid(step))?;
     while x <= most {
-        *budget = budget.checked_sub(1)?;
+        *budget = budget.checked_sub(1).filter(|_| spend(1))?;
         if search(smaller, target - coefficient * x, budget)? {
             return Some(true);
         }

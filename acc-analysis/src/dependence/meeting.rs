@@ -1,6 +1,7 @@
 //! Two accesses as one system of constraints: both are reached, and they name one element.
 
 use super::omega::{Row, System};
+use crate::limits::spend;
 use crate::ranges::{Access, Atom, Interval, Spread};
 
 /// How many conditions with `!=` are followed for each access. Each doubles the work.
@@ -29,6 +30,7 @@ impl Meeting {
         if accesses[0].range.intersect(accesses[1].range).is_empty() {
             return None;
         }
+        spend(10 + 3 * (accesses[0].path.len() + accesses[1].path.len()));
         let system = System { ranges: vec![Interval { lo: 1, hi: 1 }], ..System::default() };
         let mut meeting = Meeting { first_own, unknowns: vec![], system, nonzero: vec![] };
         for (side, access) in accesses.into_iter().enumerate() {

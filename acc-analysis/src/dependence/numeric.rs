@@ -4,6 +4,7 @@ use super::diophantine::is_solvable;
 use super::is_vouched_for;
 use super::meeting::{Lead, Meeting};
 use crate::Obstacle;
+use crate::limits::{is_out_of_budget, out_of_budget};
 use crate::outline::Level;
 use crate::ranges::{Access, Atom, Interval, Spread};
 use acc_ir::Nest;
@@ -21,7 +22,8 @@ pub fn prove_independent(nest: &Nest, band: &[Level], axes: &[usize], accesses: 
                 let unfolded =
                     Pair { indices: [write, other].map(|it| it.unfolded.as_ref().unwrap_or(&it.index)), ..pair };
                 if !pair.is_apart() && !unfolded.is_apart() && !pair.is_apart_on_its_path() {
-                    return Err(pair.obstacle(nest, band[depth].counted.reverse));
+                    let reverse = band[depth].counted.reverse;
+                    return Err(if is_out_of_budget() { out_of_budget(nest) } else { pair.obstacle(nest, reverse) });
                 }
             }
         }

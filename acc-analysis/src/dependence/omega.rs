@@ -1,6 +1,7 @@
 //! Whether linear constraints can hold in integers, after Pugh's Omega test. It may say yes in vain, never no.
 
 use super::diophantine::gcd;
+use crate::limits::spend;
 use crate::ranges::Interval;
 
 /// The work that one question may take, in rows. Past it, the answer is yes.
@@ -21,7 +22,10 @@ pub struct System {
 
 impl System {
     pub fn may_hold(&self) -> bool {
-        self.clone().by_dimension(0, &mut BUDGET.clone()).unwrap_or(true)
+        let mut budget = BUDGET;
+        let answer = spend(self.not_negative.len() + 1).then(|| self.clone().by_dimension(0, &mut budget));
+        spend((BUDGET - budget) * self.ranges.len().div_ceil(4));
+        answer.flatten().unwrap_or(true)
     }
 
     /// Takes `i * n + j == k * n + l` apart into `i == k` and `j == l`, with a case for each carry between them.

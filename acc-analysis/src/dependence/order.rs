@@ -1,6 +1,7 @@
 //! Which statements and iterations must keep their order, for the values of one launch.
 
 use super::meeting::{Lead, Meeting};
+use crate::limits::spend;
 use crate::ranges::{Access, Atom, Counted, Findings, interpret_in_depth};
 use acc_ir::{Nest, SiteId, Value, VarId};
 use std::collections::BTreeSet;
@@ -102,8 +103,10 @@ impl Order {
         candidates.into_iter().find(holds).map(Skew)
     }
 
-    /// The atom of each loop, with the sign that makes it grow from one iteration to the next.
+    /// The atom of each loop, with the sign that makes it grow from one iteration to the next. Each question starts
+    /// here, and gets its most cautious answer if the budget is spent.
     fn counters(&self, band: &[VarId]) -> Option<Vec<(Atom, i128)>> {
+        spend(self.findings.accesses.len()).then_some(())?;
         let counter = |counted: &Counted| Some((counted.atom?, if counted.reverse { -1 } else { 1 }));
         band.iter().map(|var| counter(self.findings.loops.get(var)?)).collect()
     }

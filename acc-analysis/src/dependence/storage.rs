@@ -5,7 +5,6 @@ use super::{Order, Sites};
 use crate::Cells;
 use crate::ranges::{Access, Interval, Spread};
 use crate::region::Lattice;
-use crate::survey::lattice;
 use acc_ir::{ArrayId, VarId};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -103,7 +102,7 @@ impl Order {
 }
 
 fn surely<'a>(stores: impl Iterator<Item = &'a Spread>) -> Cells {
-    Lattice::core(stores.filter_map(|form| lattice(form, ANY_INDEX)).collect())
+    Lattice::core(stores.filter_map(|form| Lattice::of(form, ANY_INDEX)).collect())
 }
 
 fn cells(range: Interval) -> Option<Cells> {

@@ -5,9 +5,12 @@ use super::delinearise::{Dimension, Subscript, distances};
 use super::diophantine::gcd;
 use super::is_vouched_for;
 use crate::Obstacle;
+use crate::limits::{out_of_budget, spend};
 use crate::outline::Level;
 use crate::symbolic::{Meaning, Nature, Polynomial, Symbols};
 use acc_ir::{Site, VarId};
+use std::cell::RefCell;
+use std::collections::HashMap;
 
 pub struct Dependences<'a> {
     symbols: Symbols<'a>,
@@ -15,7 +18,14 @@ pub struct Dependences<'a> {
     accesses: Vec<Access>,
     /// By depth: the loop runs once at most.
     single: Vec<bool>,
+    /// By the depth of a loop and the axes around it. Each plan asks again.
+    answers: RefCell<HashMap<(usize, Vec<VarId>), Answer>>,
 }
+
+type Answer = Result<Vec<String>, Obstacle>;
+
+/// What comparing two accesses takes from the budget.
+const PAIR_STEPS: usize = 20;
 
 /// What a write and another access do to one loop.
 enum Verdict {
@@ -40,7 +50,7 @@ impl<'a> Dependences<'a> {
     pub fn new(mut symbols: Symbols<'a>, band: &'a [Level<'a>]) -> Self {
         let accesses = accesses::collect(&mut symbols);
         let single = band.iter().map(|level| symbols.trips(level.counted).as_constant().is_some_and(|n| n <= 1));
-        Dependences { single: single.collect(), symbols, band, accesses }
+        Dependences { single: single.collect(), symbols, band, accesses, answers: RefCell::default() }
     }
 
     /// The guards under which the loop at `depth` can be an axis beside those of `axes` that are around it.
@@ -54,10 +64,18 @@ impl<'a> Dependences<'a> {
             pinned: (0..depth).filter(|outer| axes.contains(outer)).map(var_at).collect(),
             outer: (0..depth).map(var_at).collect(),
         };
+        let mut answers = self.answers.borrow_mut();
+        answers.entry((depth, question.pinned.clone())).or_insert_with(|| self.answer(depth, &question)).clone()
+    }
+
+    fn answer(&self, depth: usize, question: &Question) -> Answer {
         let (mut guards, mut doubt) = (vec![], None);
         for (write, other) in self.pairs() {
+            if !spend(PAIR_STEPS) {
+                return Err(out_of_budget(self.symbols.outline.nest));
+            }
             let sites = || (self.site(write).clone(), self.site(other).clone());
-            match self.compare(write, other, &question) {
+            match self.compare(write, other, question) {
                 Verdict::Apart(more) => guards.extend(more),
                 Verdict::Meet(distance) if are_reached_together(write, other) => {
                     let sign = if self.band[depth].counted.reverse { -1 } else { 1 };

@@ -11,6 +11,8 @@ pub struct Access {
     pub writes: bool,
     /// A load of an element that its own point may not have written yet.
     pub is_exposed: bool,
+    /// A load of an element that a loop has stored earlier in this iteration, as when a row is cleared and added to.
+    pub is_filled: bool,
     pub index: Spread,
     /// The same index in terms of quotients, if it has remainders.
     pub unfolded: Option<Spread>,
@@ -22,7 +24,9 @@ pub struct Access {
     pub axes: Vec<Interval>,
     /// The forms that are not negative there.
     pub path: Vec<Spread>,
-    /// And those that are not zero.
+    /// Some of them come from a bound or a condition, and not only from a quotient.
+    pub is_slanted: bool,
+    /// The forms that are not zero there.
     pub nonzero: Vec<Spread>,
     /// The atom of each loop around it, with its range there.
     pub counters: Vec<(Atom, Interval)>,
@@ -56,6 +60,29 @@ impl Spread {
 }
 
 impl Facts {
+    /// Whether `store` takes the value of `load` as the counters that are over go through their ranges.
+    pub fn fills(&self, store: &Affine, load: &Affine, is_over: impl Fn(Atom) -> bool) -> bool {
+        let mut swept: Vec<_> = store.terms().iter().copied().filter(|term| is_over(term.0)).collect();
+        swept.sort_by_key(|term| term.1.abs());
+        let Some(&(_, step)) = swept.first() else { return false };
+        // They must reach each multiple of the least step in their range.
+        let (step, mut reach, mut offsets) = (step.abs(), 0, Affine::default());
+        for (atom, factor) in swept {
+            let Some(more) = offsets.plus(factor, &atom.into()).filter(|_| factor % step == 0) else { return false };
+            if factor.abs() - step > reach {
+                return false;
+            }
+            (reach, offsets) = (self.box_range(&more).count() - 1, more);
+        }
+        let offset = store.minus(&offsets).and_then(|start| load.minus(&start));
+        offset.is_some_and(|offset| {
+            let (stored, numbers) = (self.box_range(&offsets), offset.terms().iter().map(|term| term.1));
+            stored != Interval::ALL
+                && stored.contains(self.range(&offset))
+                && numbers.chain([offset.constant]).all(|number| number % step == 0)
+        })
+    }
+
     pub fn spread(&self, form: &Affine) -> Spread {
         let terms = form.terms().iter().map(|&(atom, coefficient)| (atom, coefficient, self.range_of(atom)));
         Spread { constant: form.constant, terms: terms.collect() }

@@ -3,6 +3,13 @@
 use super::{Affine, Atom, Interval};
 use acc_ir::Op;
 
+/// How many parts of a loop's bounds are followed through `min`, `max` and quotients.
+const MOST_BOUNDS: usize = 16;
+
+/// How many facts of each kind a path keeps, and how far back an operation is looked up. Knowing less is always safe.
+pub const MOST_FACTS: usize = 48;
+const MOST_RESULTS: usize = 256;
+
 #[derive(Default)]
 pub struct Facts {
     /// By atom.
@@ -60,12 +67,17 @@ impl Facts {
 
     /// Notes that the form lies in this range, for the dependence test.
     pub fn confine(&mut self, form: &Affine, range: Interval) {
+        if self.definitions.len() >= MOST_FACTS {
+            return;
+        }
         self.definitions.push(form.clone().offset(-range.lo));
         self.definitions.extend(form.scaled(-1).map(|negated| negated.offset(range.hi)));
     }
 
     pub fn exclude_zero(&mut self, form: &Affine) {
-        self.nonzero.push(form.clone());
+        if self.nonzero.len() < MOST_FACTS {
+            self.nonzero.push(form.clone());
+        }
     }
 
     pub fn nonzero(&self) -> &[Affine] {
@@ -74,6 +86,37 @@ impl Facts {
 
     pub fn has_only_counters(&self, form: &Affine) -> bool {
         form.terms().iter().all(|(atom, _)| self.counters[atom.0])
+    }
+
+    pub fn is_counter(&self, atom: Atom) -> bool {
+        self.counters[atom.0]
+    }
+
+    /// Whether some inequality ties atoms together.
+    pub fn is_slanted(&self) -> bool {
+        !self.inequalities.is_empty()
+    }
+
+    /// Forms of the counters alone that are all not negative just where these are.
+    pub fn in_counters(&self, mut open: Vec<Affine>, counters: &[Atom]) -> Option<Vec<Affine>> {
+        let mut done = vec![];
+        for _ in 0..MOST_BOUNDS {
+            let Some(form) = open.pop() else { return Some(done) };
+            let Some(&(atom, factor)) = form.terms().iter().find(|term| !counters.contains(&term.0)) else {
+                done.push(form);
+                continue;
+            };
+            let (op, [a, b], _) = self.results.iter().find(|known| known.2 == atom.into())?;
+            let rest = form.plus(-factor, &atom.into())?;
+            match (op, factor) {
+                (Op::Min, 1..) | (Op::Max, ..0) => open.extend([rest.clone().plus(factor, a)?, rest.plus(factor, b)?]),
+                (Op::Div, 1) if self.range(a).lo >= 0 => {
+                    open.push(rest.scaled(b.as_constant().filter(|divisor| *divisor > 0)?)?.plus(1, a)?);
+                }
+                _ => return None,
+            }
+        }
+        None
     }
 
     pub fn range_of(&self, atom: Atom) -> Interval {
@@ -114,7 +157,7 @@ impl Facts {
                 false => Interval { hi: old.lo.saturating_add(steps), ..old },
             });
         }
-        if form.terms().len() > 1 {
+        if form.terms().len() > 1 && self.inequalities.len() < MOST_FACTS {
             self.inequalities.push(form.clone());
         }
         true
@@ -147,7 +190,8 @@ impl Facts {
         operands: [&Affine; 2],
         compute: impl FnOnce(&mut Facts) -> Option<Affine>,
     ) -> Option<Affine> {
-        if let Some((.., result)) = self.results.iter().find(|known| known.0 == op && known.1.each_ref() == operands) {
+        let mut recent = self.results.iter().rev().take(MOST_RESULTS);
+        if let Some((.., result)) = recent.find(|known| known.0 == op && known.1.each_ref() == operands) {
             return Some(result.clone());
         }
         let result = compute(self)?;
@@ -172,16 +216,18 @@ impl Facts {
     }
 
     fn substitute(&self, form: Affine, wanted: impl Fn(&Affine, i128, &Remainder) -> bool) -> Option<Affine> {
-        self.remainders.iter().rev().try_fold(form, |form, remainder| match form.coefficient(remainder.atom) {
-            factor if factor != 0 && wanted(&form, factor, remainder) => {
-                let zero = remainder.dividend.minus(&remainder.atom.into())?;
-                form.plus(factor, &zero.plus(-remainder.divisor, &remainder.quotient.into())?)
+        self.remainders.iter().rev().take(MOST_RESULTS).try_fold(form, |form, remainder| {
+            match form.coefficient(remainder.atom) {
+                factor if factor != 0 && wanted(&form, factor, remainder) => {
+                    let zero = remainder.dividend.minus(&remainder.atom.into())?;
+                    form.plus(factor, &zero.plus(-remainder.divisor, &remainder.quotient.into())?)
+                }
+                _ => Some(form),
             }
-            _ => Some(form),
         })
     }
 
-    fn box_range(&self, form: &Affine) -> Interval {
+    pub fn box_range(&self, form: &Affine) -> Interval {
         form.range(|atom| self.ranges[atom.0])
     }
 }

@@ -1,8 +1,10 @@
 //! Runs the statements of a nest once, for all points together.
 
+use super::domain::{Domain, Sweep};
 use super::facts::Facts;
 use super::value::{Abstract, Bounded};
 use super::{Access, Affine, Atom, Counted, Interval, Spread};
+use crate::limits::spend;
 use crate::outline::assigned_in;
 use crate::{Extent, Iterations};
 use acc_ir::{ArrayId, Expr, ExprKind, For, Label, Nest, Op, SiteId, Stmt, Ty, Value, VarId};
@@ -13,6 +15,8 @@ pub struct Findings {
     pub accesses: Vec<Access>,
     /// Unless a check fails, each of these indices is written for every value of its atoms.
     pub sure_writes: Vec<(ArrayId, Spread)>,
+    /// The sure writes of loops whose bounds vary, and under conditions.
+    pub sweeps: Vec<Sweep>,
     pub unproven: BTreeSet<SiteId>,
     /// Some index may be affine only because an operation wraps at every point alike.
     pub has_wrapped: bool,
@@ -34,9 +38,9 @@ fn run(nest: &Nest, inputs: &[Option<Value>], axes: &[(VarId, Extent)], in_depth
     let mut facts = Facts::default();
     axes.iter().for_each(|(_, extent)| _ = facts.counter(extent.count.into()));
     let (values, mutable) = (vec![Abstract::Unknown; nest.vars.len()], assigned_in(&nest.body));
-    let (stored, exits, findings, counters) = Default::default();
+    let (stored, exits, findings, counters, domain) = Default::default();
     let mut interpreter =
-        Interpreter { nest, inputs, axes, facts, values, mutable, stored, exits, findings, counters, in_depth };
+        Interpreter { nest, inputs, axes, facts, values, mutable, stored, exits, findings, counters, domain, in_depth };
     interpreter.run(&nest.body);
     Findings {
         sure_writes: interpreter.sure_writes().collect(),
@@ -60,6 +64,7 @@ struct Interpreter<'a> {
     findings: Findings,
     /// Of the loops around the statement at hand.
     counters: Vec<Atom>,
+    domain: Domain,
     in_depth: bool,
 }
 
@@ -93,7 +98,9 @@ impl Interpreter<'_> {
             Stmt::If { condition, then, otherwise } => return self.branch(condition, then, otherwise),
             Stmt::For(counted) => self.count(counted),
             Stmt::Loop(body) => {
+                self.domain.enter_loop(None, &self.facts, &self.counters);
                 self.repeat(body, false, None);
+                self.domain.leave();
                 return false;
             }
             Stmt::Block(label, body) => return self.block(*label, body),
@@ -110,7 +117,12 @@ impl Interpreter<'_> {
         let (condition, before, mark) = (self.evaluate(condition), self.arrival(), self.facts.mark());
         let arrivals = [(true, then), (false, otherwise)].map(|(side, body)| {
             self.resume(before.clone());
+            self.domain.enter_branch(&condition, side, &self.facts, &self.counters);
             let arrival = (self.facts.suppose(&condition, side) && self.run(body)).then(|| self.arrival());
+            if arrival.is_some() {
+                self.note_sweeps(before.stored.len());
+            }
+            self.domain.leave();
             self.facts.rewind(mark);
             arrival
         });
@@ -138,6 +150,7 @@ impl Interpreter<'_> {
         let (mark, first_own) = (self.facts.mark(), self.facts.next_atom());
         let axis = self.axes.iter().position(|(var, _)| *var == counted.var);
         let lo = bounds.as_ref().map(|(lo, _)| lo.clone());
+        let varying = bounds.clone().filter(|_| axis.is_none());
         let counter = match (axis, bounds.and_then(|(lo, hi)| Some((hi.minus(&lo)?, lo, hi)))) {
             (Some(axis), _) => {
                 let (Extent { lo, count }, is_narrow) = (self.axes[axis].1, Interval::of(counted.lo.ty).is_some());
@@ -161,9 +174,18 @@ impl Interpreter<'_> {
                 let found = Counted { iterations, reverse: counted.reverse, atom, first_own, sure_writes: vec![] };
                 self.findings.loops.insert(counted.var, found);
             }
-            self.values[counted.var.0] = value;
             self.counters.extend(atom);
+            if !is_rectangular {
+                let margins = |(value, (lo, hi)): (Affine, (Affine, Affine))| {
+                    Some([value.minus(&lo)?, hi.minus(&value)?.offset(-1)])
+                };
+                self.domain.enter_loop(value.form().zip(varying).and_then(margins), &self.facts, &self.counters);
+            }
+            self.values[counted.var.0] = value;
             self.repeat(&counted.body, is_rectangular, Some(counted.var));
+            if !is_rectangular {
+                self.domain.leave();
+            }
             self.counters.truncate(outer);
         }
         self.facts.rewind(mark);
@@ -192,7 +214,13 @@ impl Interpreter<'_> {
         let (assigned, before) = (assigned_in(body), self.stored.clone());
         let (mark, waiting) = (self.facts.mark(), self.exits.len());
         self.forget(&assigned);
-        let completes = self.run(body);
+        let (swept, completes) = (self.findings.sweeps.len(), self.run(body));
+        if self.exits.len() > waiting {
+            // Later iterations may not run.
+            self.findings.sweeps.truncate(swept);
+        } else if completes && !surely_runs {
+            self.note_sweeps(before.len());
+        }
         self.facts.rewind(mark);
         if let Some(var) = counter.filter(|_| self.in_depth && completes && self.exits.len() == waiting) {
             let sure_writes = self.sure_writes().collect();
@@ -206,6 +234,13 @@ impl Interpreter<'_> {
         }
         if !(surely_runs && completes) {
             self.stored = before;
+        }
+    }
+
+    /// At the end of a body, for the stores since the first `known`.
+    fn note_sweeps(&mut self, known: usize) {
+        if self.exits.is_empty() && !self.in_depth && self.stored.len() > known {
+            self.findings.sweeps.extend(self.domain.sweeps(&self.stored[known..], &self.facts, &self.counters));
         }
     }
 
@@ -235,6 +270,7 @@ impl Interpreter<'_> {
     }
 
     fn evaluate(&mut self, expr: &Expr) -> Abstract {
+        spend(3 + self.facts.path().count());
         let known = match (&expr.kind, expr.children()) {
             (ExprKind::Const(value), _) => Some(*value),
             (ExprKind::Input(input), _) => self.inputs[input.0],
@@ -282,24 +318,24 @@ impl Interpreter<'_> {
         let anywhere = Interval::of(Ty::USIZE).unwrap_or(Interval::ALL);
         let element = (array, self.evaluate(index).form().unwrap_or_else(|| self.facts.atom(anywhere).into()));
         let (facts, index) = (&self.facts, &element.1);
-        let has_ended = |form: &Affine| {
-            form.terms().iter().all(|(atom, _)| atom.0 >= self.axes.len() && !self.counters.contains(atom))
-        };
-        let stored = self
-            .stored
-            .iter()
-            .filter(|(it, form)| !writes && *it == array && facts.has_only_counters(form) && has_ended(form));
+        let is_over =
+            |atom: Atom| facts.is_counter(atom) && atom.0 >= self.axes.len() && !self.counters.contains(&atom);
+        let has_ended = |form: &Affine| form.terms().iter().all(|term| is_over(term.0));
+        let stored = self.stored.iter().filter(|(it, form)| !writes && *it == array && has_ended(form));
         self.findings.accesses.push(Access {
             array,
             site,
             writes,
             is_exposed: !writes && !self.stored.contains(&element),
+            is_filled: !writes
+                && self.stored.iter().any(|(it, form)| *it == array && facts.fills(form, index, is_over)),
             index: facts.spread(index),
             unfolded: facts.unfold(index.clone()).filter(|form| form != index).map(|form| facts.spread(&form)),
             is_affine: facts.has_only_counters(index),
             range: facts.range(index),
             axes: (0..self.axes.len()).map(|axis| facts.range_of(Atom(axis))).collect(),
             path: facts.path().map(|form| facts.spread(form)).collect(),
+            is_slanted: facts.is_slanted(),
             nonzero: facts.nonzero().iter().map(|form| facts.spread(form)).collect(),
             counters: self.counters.iter().map(|&atom| (atom, facts.range_of(atom))).collect(),
             stored: stored.map(|(_, form)| facts.spread(form)).collect(),

@@ -6,6 +6,7 @@
 mod access;
 mod affine;
 mod arithmetic;
+mod domain;
 mod facts;
 mod interpreter;
 mod interval;

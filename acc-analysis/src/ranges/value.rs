@@ -1,6 +1,6 @@
 //! Abstract values, and how they meet where paths join.
 
-use super::facts::Facts;
+use super::facts::{Facts, MOST_FACTS};
 use super::{Affine, Interval};
 use acc_ir::{Ty, Value};
 
@@ -45,7 +45,10 @@ impl Abstract {
         match (self, other) {
             (Abstract::Exact(known), other) | (other, Abstract::Exact(known)) if known.is_true() => other,
             (known @ Abstract::Exact(_), _) | (_, known @ Abstract::Exact(_)) => known,
-            (left, right) => Abstract::Test([vec![], [left.implied(true), right.implied(true)].concat()]),
+            (left, right) => {
+                let both = left.implied(true).into_iter().chain(right.implied(true));
+                Abstract::Test([vec![], both.take(MOST_FACTS).collect()])
+            }
         }
     }
 

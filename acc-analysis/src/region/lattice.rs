@@ -1,10 +1,13 @@
 //! The values of an affine index over a box.
 
 use super::Cells;
+use crate::ranges::{Interval, Spread};
 use acc_ir::Strip;
 
-/// Shorter runs move faster together with their gaps than on their own.
-const MIN_RUN: usize = 16;
+/// Runs that follow each other more closely move faster together with their gaps than on their own.
+const MIN_STRIDE: usize = 16;
+/// Unless they leave gaps that are this many times as long.
+const MIN_GAP: usize = 7;
 const MAX_RUNS: usize = 1 << 20;
 
 /// The elements `start + Σ stride * k`, with each `k` in `0..count`.
@@ -30,15 +33,59 @@ impl Lattice {
         Lattice { start, dimensions }
     }
 
+    /// The values of an index, if all lie among these elements.
+    pub fn of(index: &Spread, elements: Interval) -> Option<Lattice> {
+        let mut range = Interval { lo: index.constant, hi: index.constant };
+        for &(_, coefficient, Interval { lo, hi }) in &index.terms {
+            let (a, b) = (lo.checked_mul(coefficient)?, hi.checked_mul(coefficient)?);
+            range = Interval { lo: range.lo.checked_add(a.min(b))?, hi: range.hi.checked_add(a.max(b))? };
+        }
+        let moving = index.terms.iter().filter(|(.., values)| values.count() > 1);
+        let dimensions =
+            moving.map(|(_, coefficient, values)| (coefficient.unsigned_abs() as usize, values.count() as usize));
+        elements.contains(range).then(|| Lattice::new(range.lo as usize, dimensions))
+    }
+
+    pub fn run(range: Interval) -> Option<Lattice> {
+        (!range.is_empty()).then(|| Lattice::new(range.lo as usize, [(1, range.count() as usize)]))
+    }
+
     /// A set that holds all the lattices, and more where the exact one would be too ragged.
     pub fn cover(lattices: Vec<Lattice>) -> Cells {
-        merge(lattices).into_iter().fold(Cells::default(), |all, lattice| all.union(&lattice.smoothed().cells()))
+        let mut lattices: Vec<_> = merge(lattices).into_iter().map(|it| it.smoothed(Lattice::is_smooth)).collect();
+        lattices.sort_by_key(Lattice::is_thin);
+        lattices.into_iter().fold(Cells::default(), |all, lattice| match all.union(&lattice.cells()) {
+            exact if lattice.is_thin() && exact.is_ragged() => all.union(&lattice.smoothed(Lattice::is_broad).cells()),
+            exact => exact,
+        })
     }
 
     /// A set within the lattices, which leaves out those that are too ragged.
     pub fn core(lattices: Vec<Lattice>) -> Cells {
         let smooth = merge(lattices).into_iter().filter(Lattice::is_smooth);
         smooth.fold(Cells::default(), |all, lattice| all.union(&lattice.cells()))
+    }
+
+    /// The elements of those lattices that are single runs, however many there are.
+    pub fn runs(lattices: Vec<Lattice>) -> Cells {
+        let runs = lattices.into_iter().filter(|lattice| lattice.dimensions.len() == 1);
+        let mut runs: Vec<_> = runs.map(|run| (run.start, run.start + run.dimensions[0].1)).collect();
+        runs.sort_unstable();
+        let mut reached = 0;
+        Cells::from_ascending(runs.into_iter().filter_map(|(start, end)| {
+            let new = start.max(reached)..end;
+            reached = reached.max(end);
+            (!new.is_empty()).then(|| Strip::run(new))
+        }))
+    }
+
+    /// Whether it has short runs, as a column or a diagonal has.
+    pub fn is_thin(&self) -> bool {
+        self.dimensions.len() > 1 && self.dimensions[0].1 < MIN_STRIDE
+    }
+
+    fn is_broad(&self) -> bool {
+        self.is_smooth() && !self.is_thin()
     }
 
     /// Takes in another lattice, if that continues this one along one dimension.
@@ -57,19 +104,20 @@ impl Lattice {
         true
     }
 
-    /// Whether its runs ascend, and are long and few enough.
+    /// Whether its runs ascend, and are few and far enough apart.
     fn is_smooth(&self) -> bool {
         let [(_, len), outer @ ..] = &self.dimensions[..] else { return true };
         let extent = outer
             .iter()
             .try_fold(*len, |extent, &(stride, count)| (extent <= stride).then(|| extent + (count - 1) * stride));
         let runs = outer.iter().fold(1, |runs: usize, (_, count)| runs.saturating_mul(*count));
-        outer.is_empty() || extent.is_some() && *len >= MIN_RUN && runs <= MAX_RUNS
+        let is_spaced = |stride: usize| stride >= MIN_STRIDE || stride > MIN_GAP * len;
+        outer.first().is_none_or(|&(stride, _)| extent.is_some() && is_spaced(stride) && runs <= MAX_RUNS)
     }
 
-    /// Fills the smallest gaps until it is smooth.
-    fn smoothed(mut self) -> Lattice {
-        while !self.is_smooth() {
+    /// Fills the smallest gaps until it passes a test, which a single run does.
+    fn smoothed(mut self, is_done: fn(&Lattice) -> bool) -> Lattice {
+        while !is_done(&self) {
             let (stride, count) = self.dimensions.remove(1);
             self.dimensions[0].1 += (count - 1) * stride;
             self = Lattice::new(self.start, self.dimensions);

@@ -2,14 +2,19 @@
 
 mod builder;
 mod lattice;
+mod polytope;
 mod sweep;
 
-use acc_ir::Strip;
+use acc_ir::{Stack, Strip};
 use builder::Builder;
 pub(crate) use lattice::Lattice;
+pub(crate) use polytope::{Polytope, Side};
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 use sweep::sweep;
+
+/// Each copy takes microseconds.
+const MOST_COPIES: usize = 256;
 
 /// A set of element indices, cheap to clone. Equal sets have equal strips.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -106,6 +111,11 @@ impl Cells {
         } else {
             self.combine(other, |here, there| here && !there)
         }
+    }
+
+    /// Whether it takes too many copies to move.
+    pub(crate) fn is_ragged(&self) -> bool {
+        self.strips().len() > MOST_COPIES && Stack::gather(self.strips()).nth(MOST_COPIES).is_some()
     }
 
     fn is_run(&self) -> bool {

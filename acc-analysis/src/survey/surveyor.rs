@@ -4,6 +4,7 @@ use super::concrete::Concrete;
 use super::flow::{input_mask, steering_arrays};
 use super::footprint::footprint;
 use crate::dependence::prove_independent;
+use crate::limits::{MOST_STEPS, with_budget};
 use crate::outline::{Level, Outline};
 use crate::ranges::{Access, Atom, Findings, interpret};
 use crate::scalar::{packed, reductions, scans_floats};
@@ -42,7 +43,7 @@ pub fn survey(nest: &Nest, plan: &Plan, inputs: &[Value]) -> Result<Survey, Obst
         plan.scatter_of(access.array).is_some() || packings.iter().any(|packing| packing.array == access.array)
     };
     let apart: Vec<Access> = findings.accesses.extract_if(.., is_packed).collect();
-    prove_independent(nest, &band, &depths, &findings.accesses)?;
+    with_budget(MOST_STEPS, || prove_independent(nest, &band, &depths, &findings.accesses))?;
     findings.accesses.extend(apart);
     let keeps_order = plan.axes.iter().enumerate().all(|(k, axis)| axis.depth == k && !band[k].counted.reverse);
     let false_alarms = settle_reductions(&outline, plan, keeps_order, &mut unproven)?

@@ -9,4 +9,5 @@ mod footprints;
 mod oracle;
 mod random;
 mod scalars;
+mod shapes;
 mod surveys;

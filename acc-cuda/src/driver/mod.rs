@@ -15,7 +15,7 @@ pub use function::{Arguments, Function};
 pub use gpu::{Context, Gpu, is_installed};
 pub use mailbox::Mailbox;
 pub use stream::Stream;
-pub use transfer::{Place, Transfer};
+pub use transfer::{Place, Transfer, clear};
 
 use acc_device::{Error, Result};
 use cudarc::driver::result::DriverError;

@@ -1,8 +1,8 @@
-//! Copies a strip with as few calls as the driver allows.
+//! Copies strips with as few calls as the driver allows.
 
 use super::{Stream, check};
-use acc_device::Result;
-use acc_ir::Strip;
+use acc_device::{Memory, Result};
+use acc_ir::{Stack, Strip};
 use cudarc::driver::sys::{self, CUmemorytype, CUresult};
 use std::ptr::null_mut;
 
@@ -63,6 +63,26 @@ impl Transfer {
         }
     }
 
+    /// Copies the same bytes of two arrays.
+    ///
+    /// # Safety
+    /// As for `queue`, for each strip of the stack.
+    pub unsafe fn queue_stack(to: Place, from: Place, stack: Stack, stream: &Stream, max_pitch: usize) -> Result<()> {
+        let transfer = |strip| Transfer::new((to, strip), (from, strip));
+        let Stack { first, pitch, layers } = stack;
+        let is_block = layers > 1 && first.stride > first.len && first.count > 1 && pitch % first.stride == 0;
+        if is_block && first.stride <= max_pitch {
+            let block = transfer(first).block(pitch / first.stride, layers);
+            // SAFETY: the caller vouches for the strips, which are the rows of the block.
+            match unsafe { sys::cuMemcpy3DAsync_v2(&block, stream.enter()?) } {
+                CUresult::CUDA_ERROR_INVALID_VALUE => {}
+                status => return check(status, "copy memory"),
+            }
+        }
+        // SAFETY: the caller vouches for the strips, and the slices hold the same bytes.
+        slices(stack).into_iter().try_for_each(|strip| unsafe { transfer(strip).queue(stream, max_pitch) })
+    }
+
     /// Returns false if the driver refuses the shape.
     unsafe fn try_all_rows(&self, stream: &Stream) -> Result<bool> {
         let plane = self.plane();
@@ -117,11 +137,68 @@ impl Transfer {
             Height: self.rows,
         }
     }
+
+    /// These rows in each of some layers, which lie `height` pitches apart.
+    fn block(&self, height: usize, layers: usize) -> sys::CUDA_MEMCPY3D {
+        let plane = self.plane();
+        sys::CUDA_MEMCPY3D {
+            srcXInBytes: 0,
+            srcY: 0,
+            srcZ: 0,
+            srcLOD: 0,
+            srcMemoryType: plane.srcMemoryType,
+            srcHost: plane.srcHost,
+            srcDevice: plane.srcDevice,
+            srcArray: null_mut(),
+            reserved0: null_mut(),
+            srcPitch: plane.srcPitch,
+            srcHeight: height,
+            dstXInBytes: 0,
+            dstY: 0,
+            dstZ: 0,
+            dstLOD: 0,
+            dstMemoryType: plane.dstMemoryType,
+            dstHost: plane.dstHost,
+            dstDevice: plane.dstDevice,
+            dstArray: null_mut(),
+            reserved1: null_mut(),
+            dstPitch: plane.dstPitch,
+            dstHeight: height,
+            WidthInBytes: self.width,
+            Height: self.rows,
+            Depth: layers,
+        }
+    }
+}
+
+/// # Safety
+/// The allocation is live until the stream has done this.
+pub unsafe fn clear(memory: Memory, stream: &Stream) -> Result<()> {
+    // SAFETY: the caller vouches for the allocation.
+    check(unsafe { sys::cuMemsetD8Async(memory.address, 0, memory.bytes, stream.enter()?) }, "clear memory")
+}
+
+/// A stack as its layers, or cut across them if that gives fewer strips.
+fn slices(stack: Stack) -> Vec<Strip> {
+    let Stack { first, pitch, layers } = stack;
+    if layers <= first.count {
+        return stack.strips().collect();
+    }
+    first.runs().map(|run| Strip { stride: pitch, count: layers, ..Strip::run(run) }).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn two_columns_are_two_copies_and_a_block_is_one_stack() {
+        let rows: Vec<_> = (0..500).map(|row| Strip { start: 1001 * row + 3, len: 1, stride: 4, count: 2 }).collect();
+        let column = |start| Strip { start, len: 1, stride: 1001, count: 500 };
+        assert_eq!(Stack::gather(&rows).flat_map(slices).collect::<Vec<_>>(), [column(3), column(7)]);
+        let block = Stack { first: Strip { start: 9, len: 20, stride: 100, count: 30 }, pitch: 10_000, layers: 40 };
+        assert_eq!(Stack::gather(&block.strips().collect::<Vec<_>>()).collect::<Vec<_>>(), [block]);
+    }
 
     #[test]
     fn rows_merge_only_if_they_touch_at_both_ends() {

@@ -111,6 +111,9 @@ pub fn is_implied_routine(attributes: &[syn::Attribute], signature: &Signature, 
 }
 
 pub fn annotated(attribute: Attribute, clauses: TokenStream, tokens: TokenStream) -> TokenStream {
+    if let Some(plain) = super::depth::as_written(&clauses, &tokens) {
+        return plain;
+    }
     if let Some(conditional::Split { predicate, holds, fails }) = conditional::split(&tokens) {
         let name = syn::Ident::new(attribute.name(), Span::call_site());
         let again = quote!(#[::acc::#name(#clauses)]);

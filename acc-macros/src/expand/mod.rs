@@ -4,6 +4,7 @@ pub mod appended;
 pub mod block;
 pub mod chain;
 pub mod copies;
+mod depth;
 mod instances;
 pub mod item;
 pub mod nest;

@@ -28,15 +28,15 @@ impl Walker<'_> {
             }
             _ => None,
         };
-        let loans = self.arrays.count_loans();
+        let loans = self.arrays.loans.count();
         let (usual, after) = self.statement_with_births(stmt);
         let Some((is_move, sides)) = sides else { return (usual, after) };
         if let Some(source) = self.variables.place(&sides[1]).filter(|_| is_move) {
-            self.arrays.note_copied(loans, &source);
+            self.arrays.loans.note_copied(loans, &source);
         }
         let tracked = |side: &Expr| {
             let place = self.variables.place(referent(side))?;
-            self.arrays.tracked().any(|it| it.overlaps(&place)).then_some(place)
+            self.arrays.tracks(&place).then_some(place)
         };
         let [Some(target), Some(source)] = sides.each_ref().map(tracked) else { return (usual, after) };
         if target.overlaps(&source) {
@@ -80,7 +80,7 @@ impl Walker<'_> {
             other => other,
         };
         let place = self.variables.place(source)?;
-        self.arrays.tracked().any(|it| it.overlaps(&place)).then(|| (place, source.clone()))
+        self.arrays.tracks(&place).then(|| (place, source.clone()))
     }
 
     /// Gives what must run before a `let` of such a value, in place of the `usual` statements.
@@ -121,7 +121,7 @@ impl Walker<'_> {
             return None;
         }
         for (target, source) in targets.iter().zip(&sources) {
-            self.arrays.swap(&target.root, &source.root);
+            self.arrays.loans.swap(&target.root, &source.root);
             self.arrays.hold(target);
             self.read_on_host.push(target.root.clone());
         }

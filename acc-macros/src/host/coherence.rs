@@ -43,8 +43,10 @@ impl Walker<'_> {
         let Mentions { found, fields, sites, reaches_everything, declares, stores, trusted, .. } = mentions;
         let all = || found.iter().chain(sites.iter().flat_map(|site| site.arguments.iter().flatten()));
         let places: Vec<Place> = all().map(|mention| mention.place.clone()).collect();
-        for mention in all().filter(|mention| mention.access == Access::Write && !mention.is_served) {
-            self.may_assign(&mention.place.root, &places);
+        let assigned = all().filter(|mention| mention.access == Access::Write && !mention.is_served);
+        let lenders = distinct(&places);
+        for root in distinct(assigned.map(|mention| &mention.place.root)) {
+            self.may_assign(root, &lenders);
         }
         if stores {
             let passed = all().skip(found.len()).map(|it| Mention::new(it.place.clone(), it.access));
@@ -74,8 +76,8 @@ impl Walker<'_> {
             }
             for access in [Access::Write, Access::Read] {
                 let chosen: Vec<&Mention> = found.iter().filter(|mention| self.access(mention) == access).collect();
-                let is_named = |array: &Place| chosen.iter().any(|it| !it.is_served && it.place.overlaps(array));
-                self.report_update(position(span), &self.mutable_arrays(is_named));
+                let named = chosen.iter().filter(|it| !it.is_served).map(|it| &it.place);
+                self.report_update(position(span), &self.mutable_arrays(named));
                 reaches.extend(self.reach_of(&chosen, access == Access::Write, declares, &mut before));
             }
         }
@@ -92,9 +94,10 @@ impl Walker<'_> {
         before: &mut Vec<Stmt>,
     ) -> Option<TokenStream> {
         let (mut named, mut borrowers) = (Vec::new(), Vec::new());
+        let mut known = std::collections::HashMap::new();
         for Mention { place, is_served, operand, .. } in mentions {
-            let related = self.borrowers_of(place);
-            if !is_served && self.arrays.tracked().any(|it| it.overlaps(place)) {
+            let related = known.entry(place).or_insert_with(|| self.borrowers_of(place)).clone();
+            if !is_served && self.arrays.tracks(place) {
                 named.push(place.path());
             }
             match (operand, &place.root) {
@@ -107,6 +110,7 @@ impl Walker<'_> {
                 _ => borrowers.extend(related),
             }
         }
+        let [named, borrowers] = [named, borrowers].map(|paths| Vec::from_iter(distinct(&paths).into_iter().cloned()));
         (!named.is_empty() || !borrowers.is_empty()).then(|| reach(writes, &named, &borrowers))
     }
 
@@ -118,26 +122,23 @@ impl Walker<'_> {
         self.variables.get(&place.root).is_some_and(|it| it.is_frozen && it.reference.is_some())
     }
 
-    fn mutable_arrays(&self, test: impl Fn(&Place) -> bool) -> Vec<usize> {
-        self.arrays.matching(|array| test(array) && self.variables.get(&array.root).is_none_or(|it| !it.is_frozen))
+    fn mutable_arrays<'p>(&self, places: impl Iterator<Item = &'p Place>) -> Vec<usize> {
+        self.arrays.overlapping(places.filter(|place| self.variables.get(&place.root).is_none_or(|it| !it.is_frozen)))
     }
 
     /// The variables that may have arrays on a device, and may point into `lender`.
-    fn borrowing_roots(&self, lender: &Place) -> Vec<&Root> {
+    fn borrowing_roots(&self, lender: &Place, while_it_lives: bool) -> Vec<&Root> {
         let is_parameter = |root| self.variables.get(root).is_some_and(|variable| variable.is_parameter);
-        let roots = self.arrays.tracked().map(|place| &place.root);
-        roots
-            .filter(|&root| *root != lender.root && !is_parameter(root) && self.arrays.may_borrow(root, lender))
-            .collect()
+        self.arrays.borrowers(lender, while_it_lives).filter(|root| !is_parameter(*root)).collect()
     }
 
     pub fn borrowers_of(&self, lender: &Place) -> Vec<String> {
-        paths(self.borrowing_roots(lender))
+        paths(self.borrowing_roots(lender, false))
     }
 
     /// A variable that a statement may assign can afterwards borrow from anything that the statement names.
-    fn may_assign(&mut self, root: &Root, named: &[Place]) {
-        named.iter().for_each(|lender| self.arrays.lend(root, lender));
+    fn may_assign(&mut self, root: &Root, named: &[&Place]) {
+        named.iter().for_each(|lender| self.arrays.loans.lend(root, lender));
         if let Root::Declared(number) = root {
             let initialised = &mut self.variables.all[*number].initialised;
             *initialised = initialised.filter(|&yes| yes);
@@ -147,24 +148,21 @@ impl Walker<'_> {
     /// A reference can be stored through a `&Cell` or a borrow, and so end up in what that one borrows from.
     fn may_store(&mut self, found: &[Mention]) {
         let escapes = |it: &Mention| !it.is_served && (it.operand.is_none() || it.access == Access::Read);
-        for through in found.iter().filter(|it| escapes(it) || it.access == Access::Write) {
-            let mut holders = self.arrays.lenders_of(&through.place.root);
+        let escaping = distinct(found.iter().filter(|it| escapes(it)).map(|it| &it.place));
+        let open = found.iter().filter(|it| escapes(it) || it.access == Access::Write);
+        for through in distinct(open.map(|it| &it.place.root)) {
+            let mut holders = self.arrays.loans.lenders_of(through);
             holders.retain(|holder| self.variables.get(holder).is_none_or(|it| !it.is_parameter));
-            for stored in found.iter().filter(|it| escapes(it) && it.place.root != through.place.root) {
-                holders.iter().for_each(|holder| self.arrays.lend(holder, &stored.place));
+            for stored in escaping.iter().filter(|it| it.root != *through) {
+                holders.iter().for_each(|holder| self.arrays.loans.lend(holder, stored));
             }
         }
     }
 
     /// A guard that, when these variables go out of scope, settles their arrays and any that borrow from them.
     pub fn guard(&mut self, roots: &[Root], may_discard: bool) -> Option<Stmt> {
-        let dying = paths(roots.iter().filter(|root| self.arrays.tracked().any(|place| place.root == **root)));
-        let borrowers = roots.iter().map(Place::whole).flat_map(|lender| {
-            self.borrowing_roots(&lender)
-                .into_iter()
-                .filter(|root| self.arrays.may_depend_on(root, &lender))
-                .collect::<Vec<_>>()
-        });
+        let dying = paths(roots.iter().filter(|root| self.arrays.tracks_any(root)));
+        let borrowers = roots.iter().map(Place::whole).flat_map(|lender| self.borrowing_roots(&lender, true));
         // One that is declared later has a guard of its own, which runs first.
         let borrowers = paths(borrowers.filter(|borrower| match (borrower, roots.first()) {
             (Root::Declared(borrower), Some(Root::Declared(first))) => borrower < first,
@@ -216,7 +214,7 @@ impl Walker<'_> {
         {
             return None;
         }
-        self.arrays.swap(&a.root, &b.root);
+        self.arrays.loans.swap(&a.root, &b.root);
 
         for place in [&a, &b] {
             self.arrays.hold(place);
@@ -227,6 +225,11 @@ impl Walker<'_> {
         *call.func = Expr::Verbatim(quote!(#frame.swap(#function, [#a, #b])));
         Some(before)
     }
+}
+
+fn distinct<'a, T: Eq + std::hash::Hash>(items: impl IntoIterator<Item = &'a T>) -> Vec<&'a T> {
+    let mut seen = std::collections::HashSet::new();
+    items.into_iter().filter(|item| seen.insert(*item)).collect()
 }
 
 fn paths<'a>(roots: impl IntoIterator<Item = &'a Root>) -> Vec<String> {

@@ -33,7 +33,7 @@ impl Walker<'_> {
     /// Settles all of each base that turns out to have a `Deref`. Its variable then says whether any has.
     pub fn through_deref(&self, fields: &[Field]) -> Option<Stmt> {
         let mut bases: Vec<(Place, &Expr, Vec<&Field>)> = Vec::new();
-        for field in fields.iter().filter(|field| self.arrays.tracked().any(|it| it.root == field.place.root)) {
+        for field in fields.iter().filter(|field| self.arrays.tracks_any(&field.place.root)) {
             for (base, text) in field.bases() {
                 match bases.iter_mut().find(|(known, ..)| *known == base) {
                     Some((.., named)) => named.push(field),

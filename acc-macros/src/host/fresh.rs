@@ -35,15 +35,19 @@ impl Walker<'_> {
         let is_owner = is_hidden
             || binding(stmt).is_some_and(|(_, init)| self.is_repetition(init))
             || call.as_ref().is_some_and(|(_, call)| call.method == "collect" || call.method == "to_vec");
+        let looks_uniform = binding(stmt).is_some_and(|(_, init)| looks_uniform(init));
         let (mut before, after) = self.statement_with_chains(stmt);
         let Some((name, init)) = binding(stmt) else { return (before, after) };
         let Some(root) = self.variables.root(&name) else { return (before, after) };
         let (frame, place) = (frame(), Place::whole(&root));
-        self.arrays.owners.extend(is_owner.then_some(root));
+        self.arrays.loans.owners.extend(is_owner.then_some(root));
         let (path, name) = (place.path(), if is_hidden { "a new array".into() } else { name.to_string() });
         let heir = quote!(::acc::__private::Heir { path: #path, name: #name });
 
-        let is_tracked = self.arrays.tracked().any(|it| it.overlaps(&place));
+        let is_tracked = self.arrays.tracks(&place);
+        if is_tracked && (self.is_repetition(init) || looks_uniform) {
+            before.push(statement(quote!(#frame.may_be_uniform(#path);)));
+        }
         if let Some(source) = moved.filter(|_| is_tracked && !is_result) {
             return (self.move_into(&place, source, init, before), after);
         }
@@ -67,7 +71,7 @@ impl Walker<'_> {
             ));
             *init = Expr::Verbatim(quote!(#frame.collected(#slot, #heir, #init)));
         } else if let Some((source, is_standard)) = source.zip(is_standard_copy(&call))
-            && [&source, &place].iter().all(|place| self.arrays.tracked().any(|it| it.overlaps(place)))
+            && [&source, &place].iter().all(|place| self.arrays.tracks(place))
         {
             let (entry, source, unlinted) = (hidden("original", 0), source.path(), unlinted());
             before = vec![statement(quote! {
@@ -88,6 +92,17 @@ impl Walker<'_> {
         mac.path.is_ident("vec")
             && !self.variables.macros.iter().any(|name| name == "vec")
             && syn::parse2::<syn::ExprRepeat>(quote!([#items])).is_ok()
+    }
+}
+
+/// `[x; N]`, or a call such as `Array2::zeros(..)`.
+fn looks_uniform(value: &Expr) -> bool {
+    let is_filling = |name: &Ident| name == "zeros" || name == "ones" || name == "from_elem";
+    match value {
+        Expr::Call(call) => {
+            matches!(&*call.func, Expr::Path(it) if it.path.segments.last().is_some_and(|last| is_filling(&last.ident)))
+        }
+        other => matches!(other, Expr::Repeat(_)),
     }
 }
 

@@ -6,7 +6,9 @@ use super::variables::{Place, Root, Variables};
 use crate::lower::Captured;
 use crate::source::{bare, contains_word, first_span, position, text, variable_and_fields};
 use acc_analysis::Obstacle;
+use acc_ir::Ty;
 use proc_macro2::Ident;
+use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{Expr, Pat, Stmt};
 
@@ -67,6 +69,22 @@ impl Typing {
     }
 }
 
+/// Whether a `let` declares a `Vec` of numbers, by its type or as `vec![0.0; n]`.
+pub fn is_self_contained(local: &syn::Local, macros: &[String]) -> bool {
+    let is_number = |element: Expr| crate::lower::literal(&element).is_some();
+    match (&local.pat, local.init.as_ref().map(|init| &*init.expr)) {
+        (Pat::Type(typed), _) => {
+            let ty = typed.ty.to_token_stream().to_string().replace(' ', "");
+            let element = ty.strip_prefix("Vec<").and_then(|rest| rest.strip_suffix('>'));
+            matches!(&*typed.pat, Pat::Ident(it) if it.by_ref.is_none()) && element.and_then(Ty::from_name).is_some()
+        }
+        (Pat::Ident(name), Some(value @ Expr::Macro(_))) if name.by_ref.is_none() && name.subpat.is_none() => {
+            macros.iter().all(|name| name != "vec") && innermost_element(value).is_some_and(is_number)
+        }
+        _ => false,
+    }
+}
+
 /// The `x` of `vec![[x; m]; n]`. None for `vec![]`.
 fn innermost_element(value: &Expr) -> Option<Expr> {
     match bare(value) {
@@ -104,6 +122,9 @@ impl Variables {
     }
 
     pub fn note_typed(&mut self, typed: &[usize]) {
+        if typed.is_empty() {
+            return;
+        }
         self.all.iter_mut().for_each(|variable| _ = variable.awaits_type.take_if(|it| typed.contains(it)));
     }
 }
@@ -111,7 +132,7 @@ impl Variables {
 pub fn check(captures: &[Captured], variables: &Variables) -> Result<(), Obstacle> {
     for captured in captures.iter().filter(|captured| captured.may_be_array()) {
         let awaited = variables.awaited(variables.place(&captured.place).as_slice());
-        if let Some((name, _)) = variables.visible.iter().find(|(_, number)| Some(*number) == awaited) {
+        if let Some((name, _)) = awaited.and_then(|it| variables.visible.iter().find(|(_, number)| *number == it)) {
             return Err(Obstacle::Unsupported {
                 what: format!("`{}`, whose type is inferred only after this loop,", name.text),
                 fix: "write the type in its `let`".into(),

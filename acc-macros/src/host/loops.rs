@@ -46,6 +46,12 @@ impl Walker<'_> {
     fn for_loop(&mut self, expr: &mut Expr) -> Vec<Stmt> {
         let Expr::ForLoop(source) = &*expr else { unreachable!("the caller has matched a `for`") };
         let (span, shape) = (source.for_token.span, Shape::of(source));
+        // Only a range of integers or the like can be counted through.
+        if let Expr::Range(range) = bare(&source.expr) {
+            let bounds = range.start.iter().chain(&range.end).filter(|bound| matches!(***bound, Expr::Path(_)));
+            let places = bounds.filter_map(|bound| self.variables.place(bound)).filter(|it| it.fields.is_empty());
+            self.arrays.loans.self_contained.extend(places.map(|it| it.root).filter(|root| !root.is_foreign()));
+        }
         let schedule = self.table.schedule(&source.attrs);
         let is_minor = self.context.in_sequential_nest && schedule.is_none() && is_minor(source);
         if self.context.on_host || is_minor || !(self.context.offloads || schedule.is_some()) {
@@ -57,6 +63,12 @@ impl Walker<'_> {
             return Vec::new();
         }
 
+        if shape.walks_an_array && matches!(obstacle, Obstacle::TooDeep { .. }) {
+            let mut inside = Marks(Vec::new());
+            inside.visit_expr(expr);
+            self.reached.extend(inside.0);
+            return self.as_written(expr, span, obstacle);
+        }
         if self.offload_rewritten(expr, span, &shape, &obstacle) {
             return Vec::new();
         }

@@ -14,6 +14,7 @@ mod extremes;
 mod fresh;
 mod fusion;
 mod inference;
+mod loans;
 mod loops;
 mod mentions;
 mod moves;
@@ -200,13 +201,18 @@ impl<'a> Walker<'a> {
                     .declare(ident, Variable { is_mutable: variable.is_mutable || *is_mut, ..variable.clone() })
             })
             .collect();
+        let is_simple = roots.len() == 1 && !contains_word(pattern, "ref");
+        self.arrays
+            .loans
+            .self_contained
+            .extend(roots.iter().filter(|_| variable.is_self_contained || variable.is_number && is_simple).cloned());
         for (root, lender) in
             roots.iter().flat_map(|root| named.iter().chain(&self.chained).map(move |lender| (root, lender)))
         {
-            self.arrays.lend(root, lender);
+            self.arrays.loans.lend(root, lender);
         }
         // Those of one pattern may share what they hold, as the ends of a channel do.
-        roots.windows(2).for_each(|pair| self.arrays.swap(&pair[0], &pair[1]));
+        roots.windows(2).for_each(|pair| self.arrays.loans.swap(&pair[0], &pair[1]));
         roots
     }
 
@@ -306,6 +312,7 @@ impl<'a> Walker<'a> {
 
     fn let_statement(&mut self, local: &mut syn::Local) -> (Vec<Stmt>, Option<Stmt>) {
         let (mut before, mut named, mut guess) = (Vec::new(), Vec::new(), None);
+        let is_self_contained = inference::is_self_contained(local, &self.variables.macros);
         let typing = inference::Typing::of(&local.pat, local.init.as_ref().map(|init| &*init.expr));
         if let Some(init) = &mut local.init {
             guess = literal(&init.expr).and_then(|(value, suffix)| {
@@ -329,6 +336,7 @@ impl<'a> Walker<'a> {
         let variable = Variable {
             guess,
             is_number,
+            is_self_contained,
             initialised: Some(local.init.is_some()),
             depth: self.depth,
             ..Variable::default()
@@ -342,7 +350,7 @@ impl<'a> Walker<'a> {
                 .as_ref()
                 .is_some_and(|init| contains_word(&init.expr, "mut") || matches!(*init.expr, Expr::Closure(_)))
             {
-                self.arrays.swap(&lender.root, root);
+                self.arrays.loans.swap(&lender.root, root);
             }
         }
         (before, self.guard(&roots, true))

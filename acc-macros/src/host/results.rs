@@ -39,7 +39,7 @@ impl Walker<'_> {
             _ => return None,
         };
         let place = self.variables.place(value).filter(|place| self.returns_vec && place.fields.is_empty())?;
-        self.arrays.tracked().any(|it| it.overlaps(&place)).then(|| value.clone())
+        self.arrays.tracks(&place).then(|| value.clone())
     }
 
     /// Offers its array to the caller. The `usual` statements bring it home.

@@ -1,22 +1,29 @@
-//! The variables of a function, the arrays among them, and which may borrow from which.
+//! The variables of a function, and the arrays among them.
 
 use super::callee::Reference;
+use super::loans::Loans;
 use crate::lower::{Outer, Outside, Rule};
 use crate::source::{Name, is_capitalised, variable_and_fields, words};
 use acc_ir::Ty;
 use proc_macro2::{Ident, TokenStream};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use syn::Expr;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Root {
     Declared(usize),
     /// Declared where the macro cannot see: around a `block!`, or by another macro.
     Foreign(String),
 }
 
+impl Root {
+    pub fn is_foreign(&self) -> bool {
+        matches!(self, Root::Foreign(_))
+    }
+}
+
 /// A variable, or a field of one.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     pub root: Root,
     pub fields: Vec<String>,
@@ -51,6 +58,8 @@ pub struct Variable {
     pub reference: Option<Reference>,
     /// Its declaration shows that it is a number.
     pub is_number: bool,
+    /// Its declaration shows that it is a `Vec` of numbers.
+    pub is_self_contained: bool,
     pub is_mutable: bool,
     pub initialised: Option<bool>,
     /// The number of a variable such as `Vec::new()`, whose type rustc has yet to complete, and this one's with it.
@@ -66,115 +75,63 @@ pub struct Variable {
 pub struct Arrays {
     /// The places that nests may use as arrays. The run time knows them by their numbers here.
     pub places: Vec<(Place, String)>,
-    /// The places in which a call or a swap may leave arrays that no nest here names.
-    holders: Vec<Place>,
-    /// Each variable, with a place that it may borrow from.
-    loans: Vec<(Root, Place)>,
-    /// As `loans`, where the variable has got the place's value, and so does not depend on how long the place lives.
-    copies: Vec<(Root, Place)>,
-    /// The variables that are declared as new collections. Once one has been moved, its name leads nowhere.
-    pub owners: Vec<Root>,
-    /// Each variable, with another whose loans it may have taken over in a swap.
-    swaps: Vec<(Root, Root)>,
+    /// By variable: those places with their numbers, and the ones in which a call or a swap may leave arrays that no
+    /// nest here names.
+    by_root: HashMap<Root, Vec<(Place, Option<usize>)>>,
+    pub loans: Loans,
 }
 
 impl Arrays {
     pub fn register(&mut self, place: Place, name: &str) -> usize {
         self.number(&place).unwrap_or_else(|| {
+            self.by_root.entry(place.root.clone()).or_default().push((place.clone(), Some(self.places.len())));
             self.places.push((place, name.into()));
             self.places.len() - 1
         })
     }
 
     pub fn hold(&mut self, place: &Place) {
-        if !self.holders.contains(place) {
-            self.holders.push(place.clone());
+        let (known, holder) = (self.by_root.entry(place.root.clone()).or_default(), (place.clone(), None));
+        if !known.contains(&holder) {
+            known.push(holder);
         }
     }
 
-    pub fn is_held(&self, place: &Place) -> bool {
-        self.holders.iter().any(|holder| holder.overlaps(place))
+    fn of_root(&self, root: &Root) -> &[(Place, Option<usize>)] {
+        self.by_root.get(root).map_or(&[], Vec::as_slice)
     }
 
-    /// Every place that may have arrays on a device.
-    pub fn tracked(&self) -> impl Iterator<Item = &Place> {
-        self.places.iter().map(|(place, _)| place).chain(&self.holders)
+    pub fn is_held(&self, place: &Place) -> bool {
+        self.of_root(&place.root).iter().any(|(holder, number)| number.is_none() && holder.overlaps(place))
+    }
+
+    /// Whether some of it may be on a device.
+    pub fn tracks(&self, place: &Place) -> bool {
+        self.of_root(&place.root).iter().any(|(known, _)| known.overlaps(place))
+    }
+
+    pub fn tracks_any(&self, root: &Root) -> bool {
+        self.by_root.contains_key(root)
+    }
+
+    /// The variables with arrays that may be on a device, and that may point into `lender`.
+    pub fn borrowers(&self, lender: &Place, while_it_lives: bool) -> impl Iterator<Item = &Root> {
+        let all = self.loans.borrowers(lender, while_it_lives, self.by_root.keys());
+        all.into_iter().filter(move |root| **root != lender.root && self.tracks_any(root))
     }
 
     pub fn number(&self, place: &Place) -> Option<usize> {
-        self.places.iter().position(|(known, _)| known == place)
+        self.of_root(&place.root).iter().find_map(|(known, number)| number.filter(|_| known == place))
+    }
+
+    /// The numbers of the places that overlap any of these, ascending.
+    pub fn overlapping<'p>(&self, places: impl Iterator<Item = &'p Place>) -> Vec<usize> {
+        let near = places.flat_map(|place| self.of_root(&place.root).iter().filter(|(known, _)| known.overlaps(place)));
+        near.filter_map(|(_, number)| *number).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     pub fn matching(&self, test: impl Fn(&Place) -> bool) -> Vec<usize> {
         (0..self.places.len()).filter(|&k| test(&self.places[k].0)).collect()
-    }
-
-    pub fn lend(&mut self, borrower: &Root, lender: &Place) {
-        let loan = (borrower.clone(), lender.clone());
-        if lender.root != *borrower && !self.loans.contains(&loan) {
-            self.loans.push(loan);
-        }
-    }
-
-    pub fn count_loans(&self) -> usize {
-        self.loans.len()
-    }
-
-    /// The loans from `source` after the first `count` come from a statement that takes it by value.
-    pub fn note_copied(&mut self, count: usize, source: &Place) {
-        for loan in self.loans.extract_if(count.., |(_, lender)| lender == source) {
-            if !self.copies.contains(&loan) {
-                self.copies.push(loan);
-            }
-        }
-    }
-
-    pub fn swap(&mut self, a: &Root, b: &Root) {
-        self.swaps.extend([(a.clone(), b.clone()), (b.clone(), a.clone())]);
-    }
-
-    /// The variable itself, and all that it may borrow from.
-    pub fn lenders_of(&self, borrower: &Root) -> Vec<Root> {
-        let mut lenders = vec![borrower.clone()];
-        for (_, lender) in self.loans.iter().chain(&self.copies) {
-            if !lenders.contains(&lender.root) && self.may_borrow(borrower, lender) {
-                lenders.push(lender.root.clone());
-            }
-        }
-        lenders
-    }
-
-    /// Whether `borrower` may point into `lender`, directly or through other variables.
-    pub fn may_borrow(&self, borrower: &Root, lender: &Place) -> bool {
-        self.leads_to(borrower, lender, !self.owners.contains(&lender.root))
-    }
-
-    /// As `may_borrow`, but only into memory that dies with `lender`.
-    pub fn may_depend_on(&self, borrower: &Root, lender: &Place) -> bool {
-        self.leads_to(borrower, lender, false)
-    }
-
-    fn leads_to(&self, borrower: &Root, lender: &Place, counts_copies: bool) -> bool {
-        let mut reached = vec![borrower];
-        let mut next = 0;
-        while let Some(&root) = reached.get(next) {
-            next += 1;
-            if matches!((root, &lender.root), (Root::Foreign(a), Root::Foreign(b)) if a != b) {
-                return true;
-            }
-            let [lenders, sources] =
-                [&self.loans, &self.copies].map(|all| all.iter().filter(|(it, _)| it == root).map(|(_, place)| place));
-            if lenders.clone().chain(sources.clone().filter(|_| counts_copies)).any(|it| it.overlaps(lender)) {
-                return true;
-            }
-            let partners = self.swaps.iter().filter(|(it, _)| it == root).map(|(_, partner)| partner);
-            for further in lenders.chain(sources).map(|it| &it.root).chain(partners) {
-                if !reached.contains(&further) {
-                    reached.push(further);
-                }
-            }
-        }
-        false
     }
 }
 

@@ -49,7 +49,11 @@ impl Launch<'_> {
                 Storage { owned: false, inline: entered.is_some_and(|storage| storage.inline) }
             }
         };
-        let owns = used.is_whole && storage.owned && steps.iter().all(is_owned);
+        // Of `ndarray`'s types, only those that own their elements have anything to drop.
+        let is_owned_grid =
+            matches!(ready.types[capture], acc_link::Type { shape: Shape::Grid(_), needs_drop: true, .. });
+        let owns = used.is_whole
+            && (storage.owned && steps.iter().all(is_owned) || is_owned_grid && matches!(steps, [Step::Cells(_)]));
         // An array that only a routine names still goes by its own path, so that `mem::swap` can move it.
         let named = |place: Path| {
             let leading = steps.iter().take_while(|step| matches!(step, Step::Deref(_) | Step::Field(_)));
@@ -61,9 +65,7 @@ impl Launch<'_> {
             place if is_flat || self.arguments.is_redirected => place,
             place => *ready.owners[array].get_or_init(|| named(place)),
         });
-        // Of `ndarray`'s types, only those that own their elements have anything to drop.
-        let is_owned_grid =
-            matches!(ready.types[capture], acc_link::Type { shape: Shape::Grid(_), needs_drop: true, .. });
+
         Owner {
             path,
             depth,

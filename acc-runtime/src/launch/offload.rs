@@ -47,7 +47,7 @@ impl Launch<'_> {
         filled: &[Filled],
         may_swap: bool,
     ) -> Result<Outcome> {
-        let ids = resident.admit(bindings)?;
+        let ids = resident.admit(bindings, |owner| self.call.frame.take_uniform(owner))?;
         // The uploads may have brought variants that the nest has not been tried on.
         if self.ready.has_enums && !self.ready.trial.holds(&self.ready.linked, &self.arguments.inputs) {
             return Ok(Outcome::Faulted { is_restored: true });

@@ -17,6 +17,10 @@ use std::time::Instant;
 /// After this many single elements between two launches, the host is walking the array and gets all of it.
 const MOST_ELEMENTS: u32 = 32;
 
+/// After this many columns, launches are walking across a table, whose rows move many times as fast.
+const MOST_COLUMNS: u32 = 4;
+const WIDEST_COLUMN: usize = 16;
+
 pub struct Entry {
     pub id: usize,
     /// While `dirty` is not empty, the pointer comes from the latest mutable borrow of the array.
@@ -33,6 +37,7 @@ pub struct Entry {
     /// The host's elements are all equal, unless some are valid on the device.
     pub(super) is_uniform: bool,
     elements_fetched: u32,
+    columns_sent: u32,
     /// The id of the newest entry when this was last seen to overlap no other.
     pub(super) alone_since: Option<usize>,
 }
@@ -46,6 +51,14 @@ impl Entry {
         (self.valid, self.dirty) = (self.valid.union(cells), self.dirty.union(cells));
     }
 
+    /// What to upload in place of yet another column.
+    fn widened(&mut self, needs: &Cells) -> Option<Cells> {
+        let is_column = |strip: &Strip| strip.len < WIDEST_COLUMN && strip.count > WIDEST_COLUMN;
+        let is_missing = !self.valid.contains(needs) && needs.subtract(&self.valid).strips().iter().any(is_column);
+        self.columns_sent += u32::from(is_missing);
+        (is_missing && self.columns_sent > MOST_COLUMNS).then(|| Cells::range(0..self.array.len))
+    }
+
     fn clip(&self, range: &Range<usize>) -> Cells {
         let end = range.end.min(self.array.len);
         Cells::range(range.start.min(end)..end)
@@ -53,7 +66,7 @@ impl Entry {
 }
 
 /// Room for a column on its way to or from the device. Only the pages that it uses are ever committed.
-fn flat_copy(array: &HostArray) -> Option<Vec<u8>> {
+pub(super) fn flat_copy(array: &HostArray) -> Option<Vec<u8>> {
     array.column.map(|_| vec![0; array.bytes()])
 }
 
@@ -86,18 +99,21 @@ impl Resident {
     }
 
     /// Puts all that a launch needs on the device, and gives the entry of each array.
-    pub fn admit(&mut self, bindings: &[Binding]) -> Result<Ids> {
+    /// `may_be_uniform` is asked about those that the launch is the first to use.
+    pub fn admit(&mut self, bindings: &[Binding], may_be_uniform: impl Fn(&Owner) -> bool) -> Result<Ids> {
         bindings.iter().try_for_each(|binding| self.settle_overlapping(binding))?;
         let ids = bindings.iter().map(|binding| self.enter(binding, bindings)).collect::<Result<Ids>>()?;
 
         for (&id, binding) in ids.iter().zip(bindings) {
             self.before_launch(id, binding)?;
-            if self.entry(id).is_uniform
-                && binding.footprint.needs.strips().iter().map(|strip| strip.size()).sum::<usize>() > super::fresh::SEED
-            {
-                self.spread(id)?;
+            let needs = &binding.footprint.needs;
+            if self.entry(id).valid.is_empty() && !needs.is_empty() {
+                self.spread_for(id, needs, may_be_uniform(&binding.owner))?;
             }
-            self.upload(id, &binding.footprint.needs)?;
+            match self.entry(id).widened(needs) {
+                Some(more) => self.upload(id, &more)?,
+                None => self.upload(id, needs)?,
+            }
         }
         Ok(ids)
     }
@@ -151,6 +167,7 @@ impl Resident {
             pinned_at: None,
             is_uniform: false,
             elements_fetched: 0,
+            columns_sent: 0,
             alone_since: None,
         });
         Ok(id)

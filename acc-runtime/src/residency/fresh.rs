@@ -1,20 +1,12 @@
-//! Arrays that are born on a device: clones of resident arrays, the results of `collect`, and `vec![x; n]`.
+//! Arrays that are born on a device: clones of resident arrays, and the results of `collect`.
 
 use super::{Binding, Owner, Path, Resident, Settle};
 use crate::calls::types;
 use crate::capture::HostArray;
 use crate::frame::{EVERYTHING, Frame, check};
 use crate::reflect::Slot;
-use acc_analysis::Cells;
 use acc_device::{Error, Result};
-use acc_ir::{Strip, Ty};
-use std::any::{TypeId, type_name};
-
-/// This many equal elements take no longer to upload than to double on the device.
-pub const SEED: usize = 4096;
-
-/// Bounds the spare buffer through which they are doubled.
-const MOST_SPREAD: usize = 1 << 22;
+use std::any::TypeId;
 
 /// A variable that is being declared.
 #[derive(Clone, Copy)]
@@ -126,38 +118,6 @@ impl Frame {
         clone
     }
 
-    /// Passes on the result of `vec![x; n]`, whose copy the device can make from a few elements.
-    ///
-    /// # Safety
-    /// It goes to the heir, which has a guard.
-    #[inline]
-    pub unsafe fn filled<V>(&self, heir: Heir, mut values: V) -> V {
-        if self.is_active() {
-            self.note_uniform(heir, type_name::<V>(), elements(&mut values));
-        }
-        values
-    }
-
-    fn note_uniform(&self, heir: Heir, type_name: &str, elements: Option<(*mut u8, usize)>) {
-        let ty = type_name.strip_prefix("alloc::vec::Vec<").and_then(|rest| Ty::from_name(rest.strip_suffix('>')?));
-        let Some(((first, len), ty)) = elements.zip(ty).filter(|((_, len), _)| *len > SEED && self.is_on_gpu()) else {
-            return;
-        };
-        let (array, owner, mut outcome) = (HostArray { first, len, ty, column: None }, self.owner_for(heir), Ok(()));
-        self.with_resident(|resident| {
-            outcome =
-                match resident.enter(&Binding { array, owner, name: heir.name, footprint: &Default::default() }, &[]) {
-                    Ok(id) => {
-                        resident.entry(id).is_uniform = true;
-                        Ok(())
-                    }
-                    Err(Error::OutOfMemory { .. }) => Ok(()),
-                    Err(error) => Err(error),
-                };
-        });
-        check(outcome);
-    }
-
     pub(super) fn clone_entry(
         &self,
         source: usize,
@@ -176,36 +136,6 @@ impl Frame {
 }
 
 impl Resident {
-    /// Makes all of a uniform array valid, from its first elements. Without room for that, it is left to be uploaded.
-    pub(super) fn spread(&mut self, id: usize) -> Result<()> {
-        let entry = self.entry(id);
-        if !std::mem::take(&mut entry.is_uniform) || !entry.valid.is_empty() {
-            return Ok(());
-        }
-        let (memory, len, size) = (entry.memory, entry.array.len, entry.array.ty.bytes());
-        let most = (len / 2).clamp(SEED, MOST_SPREAD);
-        let spare = match self.lease.scratch(0, most * size) {
-            Err(Error::OutOfMemory { .. }) => return Ok(()),
-            outcome => outcome?,
-        };
-        self.upload(id, &Cells::range(0..SEED))?;
-        let (mut done, mut in_spare) = (SEED, 0);
-        while done < len {
-            let count = done.min(most).min(len - done);
-            let [start, next] = [0, done].map(|at| Strip::run(at..at + count).scaled(size));
-            // SAFETY: the array holds both strips, and the spare buffer holds the first.
-            unsafe {
-                if count > in_spare {
-                    self.lease.queue().copy((spare, start), (memory, start))?;
-                }
-                self.lease.queue().copy((memory, next), (spare, start))?;
-            }
-            (done, in_spare) = (done + count, count.max(in_spare));
-        }
-        self.entry(id).valid = Cells::range(0..len);
-        Ok(())
-    }
-
     fn duplicate(&mut self, source: usize, array: HostArray, owner: Owner, name: &'static str) -> Result<()> {
         // Empty arrays share an address.
         if array.len == 0 {

@@ -8,6 +8,7 @@ mod path;
 mod replica;
 mod shadow;
 mod swap;
+mod uniform;
 
 pub use assigned::taken_by;
 pub use device::Resident;

@@ -7,6 +7,7 @@ mod expr;
 mod host;
 mod loops;
 mod nest;
+mod rewrites;
 
 use crate::dice::Dice;
 use data::{Array, Element, Layout};
@@ -30,6 +31,9 @@ struct Generator {
 
 /// A module whose constant `PROGRAM` is a [`Program`](crate::subject::Program).
 pub fn program(seed: u64) -> String {
+    if seed % 4 == 3 {
+        return indent(&rewrites::program(seed));
+    }
     let generator = Generator::new(seed);
     let (functions, driver) = (generator.functions(), generator.driver(seed));
     let grid = if generator.has(Layout::Grid) { data::grid_type(generator.rank) } else { String::new() };
