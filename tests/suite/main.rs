@@ -36,6 +36,7 @@ mod lints;
 mod loops;
 mod mirrors;
 mod moves;
+mod namesakes;
 mod numbers;
 mod other_types;
 mod panics;

@@ -52,10 +52,7 @@ impl Routine<'_> {
             }
             (None, Some("Sum" | "Product"), Some(owner)) if let Some(item) = self.total(owner) => item,
             (None, ..) if self.generics().params.iter().any(is_not_lifetime) => self.generic_function(),
-            (None, ..) => self.registered({
-                let path = self.path();
-                quote!(::acc::__private::Key::Function(|| ::acc::__private::Slot::of(&#path).id()))
-            }),
+            (None, ..) => self.function(),
             (Some(_), None, _) => return self.method(),
             (Some(_), Some(name @ ("Index" | "IndexMut")), Some(owner)) => self.index(owner, name == "IndexMut"),
             (Some(_), Some(name), Some(owner)) if OPERATORS.contains(&name.trim_end_matches("Assign")) => {
@@ -106,6 +103,11 @@ impl Routine<'_> {
             .iter()
             .filter_map(|input| if let FnArg::Typed(it) = input { Some(&*it.ty) } else { None });
         typed.collect()
+    }
+
+    fn function(&self) -> TokenStream {
+        let path = self.path();
+        self.registered(quote!(::acc::__private::Key::Function(|| ::acc::__private::Slot::of(&#path).id())))
     }
 
     fn registered(&self, key: TokenStream) -> TokenStream {
@@ -229,6 +231,7 @@ impl Routine<'_> {
         {
             return quote!();
         }
+        let Some(hash) = next_key(&self.signature.ident) else { return self.function() };
         let bare = generics.params.iter().map(|parameter| match parameter {
             GenericParam::Const(syn::ConstParam { ident, ty, .. }) => quote!(const #ident: #ty),
             GenericParam::Type(syn::TypeParam { ident, .. }) => quote!(#ident: ?::core::marker::Sized),
@@ -237,18 +240,23 @@ impl Routine<'_> {
         let type_names = generics.type_params().map(|parameter| &parameter.ident);
         let marker = quote!(pub struct __AccMarker<#(#bare),*>(#(::core::marker::PhantomData<#type_names>),*););
         generics.params.push(parse_quote!(__AccF: ::core::ops::Fn(#(#types),*) #output));
-        let ((generics, _, bounds), hash) = (generics.split_for_impl(), next_key(&self.signature.ident));
+        let (generics, _, bounds) = generics.split_for_impl();
         let (path, description) = (self.path(), self.description(true));
         quote! {
-                    #marker
-                    impl #generics ::acc::__private::dispatch::GenericRoutine<__AccMarker<#(#names),*>> for ::acc::__private::Named<__AccF, #hash> #bounds {
-                        fn generic_routine(&self) -> ::core::option::Option<fn() -> ::acc::__private::Routine> {
-                            let __acc_function = #path;
-        if false { ::acc::__private::unreached(); __acc_function(#(::acc::__private::anything::<#types>()),*); }
-        self.if_it_is(&__acc_function, || { #description })
-                        }
+            #marker
+            impl #generics ::acc::__private::dispatch::GenericRoutine<__AccMarker<#(#names),*>>
+                for ::acc::__private::Named<__AccF, #hash> #bounds
+            {
+                fn generic_routine(&self) -> ::core::option::Option<fn() -> ::acc::__private::Routine> {
+                    let __acc_function = #path;
+                    if false {
+                        ::acc::__private::unreached();
+                        __acc_function(#(::acc::__private::anything::<#types>()),*);
                     }
+                    self.if_it_is(&__acc_function, || { #description })
                 }
+            }
+        }
     }
 
     /// A block that gives the tree and its facts.

@@ -14,14 +14,14 @@ fn hash(text: &str) -> u64 {
     text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
-/// The key of the next generic routine of this name in the crate.
-pub fn next_key(name: &Ident) -> u64 {
+/// The key of the next generic routine of this name in the crate. None once each lane is taken.
+pub fn next_key(name: &Ident) -> Option<u64> {
     static SEEN: Mutex<BTreeMap<String, u64>> = Mutex::new(BTreeMap::new());
     let mut seen = SEEN.lock().unwrap_or_else(PoisonError::into_inner);
     let count = seen.entry(name.to_string()).or_default();
     *count += 1;
     let first = hash(&std::env::var("CARGO_CRATE_NAME").unwrap_or_default()) >> 32;
-    hash(&name.to_string()) ^ ((first + *count) % LANES)
+    (*count <= LANES).then(|| hash(&name.to_string()) ^ ((first + *count) % LANES))
 }
 
 /// The fact of the function in a slot, which is called by this name.
