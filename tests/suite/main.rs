@@ -2,6 +2,7 @@
 
 // The forms that these lints dislike are among those being tested.
 #![allow(clippy::needless_range_loop, clippy::manual_memcpy, clippy::assign_op_pattern, clippy::mut_range_bound)]
+#![allow(clippy::unnecessary_to_owned, clippy::manual_contains)]
 
 mod across_calls;
 mod aliases;
