@@ -95,7 +95,7 @@ fn a_row_that_is_filled_and_then_read_is_needed_only_where_it_was_not() {
                 each("j", 0, count, |j| b.set(i, a.at(i * 40 + j * read_step + shift * step)));
             })
         });
-        let is_within = read_step == step && shift + count <= run && rows == 1;
+        let is_within = read_step == step && shift + count <= run && leap <= 1;
         assert!(!is_within || step > 1 || found.needs.is_empty(), "seed {seed}");
     }
 }

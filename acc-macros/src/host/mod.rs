@@ -251,7 +251,7 @@ impl<'a> Walker<'a> {
         }
         block.stmts = rewritten;
         self.depth -= 1;
-        self.variables.visible.truncate(visible);
+        self.variables.hide_after(visible);
     }
 
     /// Gives the statements to put before this one and after it.

@@ -139,6 +139,8 @@ impl Arrays {
 pub struct Variables {
     pub all: Vec<Variable>,
     pub visible: Vec<(Name, usize)>,
+    /// The same by their text, since a long function has thousands.
+    pub by_text: HashMap<String, Vec<(Name, usize)>>,
     /// The `macro_rules!` in the function, which can name its variables.
     pub macros: Vec<String>,
     /// The closures that nests may copy, by the numbers of their variables.
@@ -175,14 +177,27 @@ impl Variables {
 
     pub fn declare(&mut self, ident: &Ident, variable: Variable) -> Root {
         self.all.push(variable);
-        self.visible.push((Name::of(ident), self.all.len() - 1));
+        let declared = (Name::of(ident), self.all.len() - 1);
+        self.by_text.entry(declared.0.text.clone()).or_default().push(declared.clone());
+        self.visible.push(declared);
         Root::Declared(self.all.len() - 1)
+    }
+
+    /// Ends the scope of all but the first `count` visible variables.
+    pub fn hide_after(&mut self, count: usize) {
+        for (name, _) in self.visible.drain(count..) {
+            self.by_text.entry(name.text).or_default().pop();
+        }
+    }
+
+    fn namesakes(&self, name: &Name) -> &[(Name, usize)] {
+        self.by_text.get(&name.text).map_or(&[], Vec::as_slice)
     }
 
     /// None for what cannot be a variable.
     pub fn root(&self, ident: &Ident) -> Option<Root> {
         let name = Name::of(ident);
-        match name.resolve(&self.visible) {
+        match name.resolve(self.namesakes(&name)) {
             Some(&number) => Some(Root::Declared(number)),
             None if self.sees_whole_function
                 && (is_capitalised(ident) || !self.given_to_macros.contains(&name.text)) =>
@@ -258,7 +273,7 @@ impl Outside for AroundNest<'_> {
     }
 
     fn declares_exactly(&self, name: &Name) -> bool {
-        name.resolve_exactly(&self.variables.visible).is_some()
+        name.resolve_exactly(self.variables.namesakes(name)).is_some()
     }
 
     fn may_be_variable(&self, ident: &Ident) -> bool {
