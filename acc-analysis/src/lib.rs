@@ -24,6 +24,6 @@ pub use limits::{check_size, is_out_of_budget, with_budget};
 pub use obstacle::Obstacle;
 pub use plan::{Axis, Plan, Reduction, ReductionOp, Role, Scan};
 pub use region::Cells;
-pub use scalar::{describe_scans, is_exposed, scan_slice, sum_checks};
+pub use scalar::{SumCheck, describe_scans, is_exposed, scan_slice, sum_checks};
 pub use survey::{Extent, Footprint, Survey, survey, survey_inputs};
 pub use survey::{known_inputs, plan_in_order, plan_of_outermost, sketch, survey_in_order};

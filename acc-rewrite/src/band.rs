@@ -13,6 +13,7 @@ const MOST_NODES: usize = 64;
 
 /// Between its loops there are only conditions and *repeatable* statements: checks and `Let`s that use nothing which
 /// the band changes, and so may run any number of times.
+#[derive(Clone)]
 pub struct Band<'a> {
     pub whole: &'a Stmt,
     pub order: &'a Order,
@@ -95,6 +96,11 @@ impl<'a> Band<'a> {
 
     pub fn changes(&self) -> Changes {
         self.changes.clone()
+    }
+
+    /// For a body that makes the same accesses and assignments. The `whole` keeps the old one.
+    pub fn with_body(&self, body: &'a [Stmt]) -> Band<'a> {
+        Band { body, ..self.clone() }
     }
 
     /// The band around other statements.

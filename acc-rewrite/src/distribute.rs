@@ -30,6 +30,22 @@ struct Graph<'a> {
     finished: BTreeMap<VarId, usize>,
 }
 
+/// Parts each store from the loads of its own array, as in `u[i] = u[i + 1] - u[i]`. If those only need old values, they
+/// can all go first.
+pub fn loads_first(workspace: &mut Workspace, band: &Band) -> Option<(Vec<Stmt>, Rewrite)> {
+    let mut body = vec![];
+    for mut stmt in band.body.iter().cloned() {
+        if let Stmt::Store { array, value, .. } = &mut stmt
+            && value.any(&|node| matches!(node.kind, ExprKind::Load { array: loaded, .. } if loaded == *array))
+        {
+            let name = format!("new_{}", workspace.tables.arrays[array.0].name);
+            *value = workspace.bind(&mut body, name, value.clone());
+        }
+        body.push(stmt);
+    }
+    (body.len() > band.body.len()).then(|| distribute(workspace, &band.with_body(&body)))?
+}
+
 pub fn distribute(workspace: &mut Workspace, band: &Band) -> Option<(Vec<Stmt>, Rewrite)> {
     let graph = Graph::of(workspace, band)?;
     let groups = Some(graph.merged(graph.components())).filter(|groups| groups.len() > 1)?;

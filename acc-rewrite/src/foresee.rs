@@ -1,9 +1,10 @@
 //! What the macro can expect of a nest, whose sizes it has to make up.
 
-use crate::syntax::Vars;
+use crate::spelling::Spelling;
+use crate::syntax::{Vars, each_node, each_node_mut};
 use crate::{Recipe, rewrite_with};
 use acc_analysis::survey_in_order;
-use acc_ir::{Expr, ExprKind, InputId, Nest, Stmt, Value, walk};
+use acc_ir::{ArrayId, Expr, ExprKind, InputId, Nest, Op, Stmt, Ty, Value, walk};
 use std::collections::BTreeSet;
 
 /// The macro runs unoptimised. The largest of the PolyBench kernels takes under a tenth of this.
@@ -15,7 +16,7 @@ const STRIDE: i128 = 4096;
 
 /// The recipe for typical sizes. It only serves to tell what to expect.
 pub fn foresee(nest: &Nest) -> Option<Recipe> {
-    acc_analysis::with_budget(MOST_STEPS, || with_typical_sizes(nest))
+    acc_analysis::with_budget(MOST_STEPS, || with_typical_sizes(&with_unsigned_indices(nest)))
 }
 
 fn with_typical_sizes(nest: &Nest) -> Option<Recipe> {
@@ -38,6 +39,32 @@ fn with_typical_sizes(nest: &Nest) -> Option<Recipe> {
         found if found.as_ref().is_some_and(has_work) || !bounds.iter().copied().any(is_length) => found,
         _ => attempt(BOUND * BOUND),
     }
+}
+
+/// The macro guesses a signed type for elements, but one that is a term of an index is likely to be a `usize`.
+fn with_unsigned_indices(nest: &Nest) -> Nest {
+    fn note(term: &Expr, arrays: &mut BTreeSet<ArrayId>) {
+        match &term.kind {
+            ExprKind::Load { array, .. } => drop(arrays.insert(*array)),
+            ExprKind::Op(Op::Add | Op::Sub | Op::Mul | Op::Cast(_), operands) => {
+                operands.iter().for_each(|it| note(it, arrays))
+            }
+            _ => {}
+        }
+    }
+    let (mut nest, mut arrays) = (nest.clone(), BTreeSet::new());
+    let spelling = Spelling::of(&nest.body);
+    each_node(&nest.body, &mut |node| {
+        if let ExprKind::Load { index, .. } = &node.kind {
+            spelling.spell(index).iter().for_each(|index| note(index, &mut arrays));
+        }
+    });
+    each_node_mut(&mut nest.body, &mut |node| {
+        if matches!(node.kind, ExprKind::Load { array, .. } if arrays.contains(&array)) {
+            node.ty = Ty::USIZE;
+        }
+    });
+    nest
 }
 
 fn inputs_in_bounds(nest: &Nest) -> BTreeSet<InputId> {

@@ -1,6 +1,7 @@
 //! Clears away what would tie statements together for no reason.
 
-use crate::syntax::{each_list, each_node_mut, holds, is_pure, mentioned, prune, read, when};
+use crate::spelling::Spelling;
+use crate::syntax::{each_list, each_node, each_node_mut, holds, is_pure, mentioned, prune, read, when};
 use crate::workspace::Workspace;
 use acc_analysis::is_exposed;
 use acc_ir::{Expr, ExprKind, Label, Nest, Op, SiteId, Stmt, Value, VarId, walk_mut};
@@ -15,6 +16,8 @@ pub fn normalise(workspace: &mut Workspace, nest: &Nest, unproven: &BTreeSet<Sit
         *list = std::mem::take(list).into_iter().flat_map(without_block).collect();
     });
     prune(&mut body);
+    let spelling = Spelling::of(&body);
+    share_loads(workspace, &spelling, &mut body, vec![]);
     each_list(&mut body, &mut choose_values);
     for carried in nest.carried.iter().filter(|carried| !carried.live_after) {
         let mut local = body.clone();
@@ -25,6 +28,47 @@ pub fn normalise(workspace: &mut Workspace, nest: &Nest, unproven: &BTreeSet<Sit
     workspace.mutable = crate::syntax::assigned(&body);
     workspace.mutable.extend(nest.carried.iter().map(|carried| carried.var));
     workspace.freshened(body)
+}
+
+/// Keeps each integer that a condition loads in a variable, which later loads of it use. So `w[i] <= c` tells the
+/// analysis something about `c - w[i]`. What is `known` is each such load, written out, with its variable.
+fn share_loads(workspace: &mut Workspace, spelling: &Spelling, body: &mut Vec<Stmt>, mut known: Vec<(Expr, Expr)>) {
+    for mut stmt in std::mem::take(body) {
+        let mut guarded = vec![];
+        if let Stmt::If { then, otherwise, .. } = &stmt {
+            for arm in [then, otherwise] {
+                each_node(arm, &mut |node| guarded.extend(spelt_load(spelling, node)));
+            }
+        }
+        for expr in stmt.exprs_mut() {
+            let original = expr.clone();
+            let mut loads = vec![];
+            original.walk(&mut |node| loads.extend(spelt_load(spelling, node).map(|spelt| (node, spelt))));
+            for (load, spelt) in loads {
+                if guarded.contains(&spelt) && known.iter().all(|it| it.0 != spelt) {
+                    known.push((spelt.clone(), workspace.bind(body, "element", load.clone())));
+                }
+                if let Some((_, var)) = known.iter().find(|it| it.0 == spelt) {
+                    expr.walk_mut(&mut |node| {
+                        if node == load {
+                            *node = var.clone();
+                        }
+                    });
+                }
+            }
+        }
+        if let Stmt::Let(var, value) = &stmt
+            && !workspace.mutable.contains(var)
+        {
+            known.extend(spelt_load(spelling, value).map(|spelt| (spelt, workspace.read(*var))));
+        }
+        stmt.bodies_mut().into_iter().for_each(|inner| share_loads(workspace, spelling, inner, known.clone()));
+        body.push(stmt);
+    }
+}
+
+fn spelt_load(spelling: &Spelling, node: &Expr) -> Option<Expr> {
+    (node.ty.is_integer() && matches!(node.kind, ExprKind::Load { .. })).then(|| spelling.spell(node))?
 }
 
 /// Turns `continue` into a condition around the rest.

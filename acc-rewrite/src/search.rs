@@ -2,7 +2,7 @@
 
 use crate::band::Band;
 use crate::estimate::{Costs, Estimate, MOST_TRIPS, THREADS, trips, work};
-use crate::syntax::{around, assigned, declared, has_loops, holds, is_pure, mentioned, prune, when};
+use crate::syntax::{Vars, around, assigned, declared, has_loops, holds, is_pure, mentioned, prune, when};
 use crate::workspace::Workspace;
 use crate::{Rewrite, Step, distribute, privatise, promote, split, spread, wavefront};
 use acc_analysis::{Order, Plan, Survey, plan_in_order, plan_of_outermost, plans, survey, survey_inputs};
@@ -220,7 +220,9 @@ impl<'w> Search<'w> {
         if best.as_ref().is_some_and(|it| it.costs.large.span * THREADS <= it.costs.large.work * 1.01) {
             return;
         }
-        if let Some((stmts, rewrite)) = distribute::distribute(self.workspace, band) {
+        let distributed = distribute::distribute(self.workspace, band)
+            .or_else(|| (!is_spread).then(|| distribute::loads_first(self.workspace, band))?);
+        if let Some((stmts, rewrite)) = distributed {
             keep_better(best, self.rewritten(outermost, Some((stmts, vec![rewrite]))));
         }
         if is_spread && axes.depths().len() == vars.len() {
@@ -232,7 +234,8 @@ impl<'w> Search<'w> {
         if let Some(Context::Loop(driver)) = self.context.iter().rfind(|it| matches!(it, Context::Loop(_)))
             && !self.is_split
         {
-            let parts = split::split(self.workspace, band, driver);
+            let moving = self.following(driver);
+            let parts = split::split(self.workspace, band, driver, &moving);
             self.is_split = true;
             keep_better(best, self.rewritten(outermost, parts));
             self.is_split = false;
@@ -297,6 +300,20 @@ impl<'w> Search<'w> {
             Estimate::of(work(order, from_ref(stmt), scale), points, outline.is_awaited())
         });
         Some(Draft::launch(outline, costs, rewrites))
+    }
+
+    /// The counter of a loop on the host, and the variables that the host computes from it.
+    fn following(&self, driver: &For) -> Vars {
+        let mut vars = Vars::from([driver.var]);
+        for context in &self.context {
+            if let Context::Let(stmt @ Stmt::Let(var, value)) = context
+                && is_pure(value)
+                && !mentioned(from_ref(stmt)).is_disjoint(&vars)
+            {
+                vars.insert(*var);
+            }
+        }
+        vars
     }
 
     /// The host's `Let`s that depend on inputs alone.

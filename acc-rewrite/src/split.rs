@@ -3,24 +3,26 @@
 use crate::Rewrite;
 use crate::band::Band;
 use crate::spread::replace_loop;
-use crate::syntax::{counter, read};
+use crate::syntax::{Vars, counter, read};
 use crate::workspace::Workspace;
-use acc_ir::{Expr, For, Op, Stmt};
+use acc_ir::{Expr, ExprKind, For, Op, Stmt};
 
 /// A row and a column make nine parts.
 const MOST_LOOPS: usize = 2;
 
-/// The iterations keep their order, so this needs no proof. `driver` is a loop around the band.
-pub fn split(workspace: &mut Workspace, band: &Band, driver: &For) -> Option<(Vec<Stmt>, Vec<Rewrite>)> {
+/// The iterations keep their order, so this needs no proof. `driver` is a loop around the band, and `moving` has its
+/// counter and the variables that follow from it.
+pub fn split(workspace: &mut Workspace, band: &Band, driver: &For, moving: &Vars) -> Option<(Vec<Stmt>, Vec<Rewrite>)> {
     let (pivot, mut whole) = (counter(driver), vec![band.whole.clone()]);
     // It cannot wrap, since the pivot is below the end of its own loop.
     let next = pivot.clone().binary(Op::Add, Expr::int(pivot.ty, 1));
     let is_crossed = |counted: &&For| {
-        let uses_pivot = |bound| band.hoisted(bound).is_none_or(|it| it.any(&|node| *node == pivot));
+        let moves = |node: &Expr| matches!(node.kind, ExprKind::Var(var) if moving.contains(&var));
+        let uses_pivot = |bound| band.hoisted(bound).is_none_or(|it| it.any(&moves));
         counted.lo.ty == pivot.ty && !uses_pivot(&counted.lo) && !uses_pivot(&counted.hi)
     };
     let loops: Vec<&For> = band.loops.iter().map(|it| it.0).take(MOST_LOOPS).filter(is_crossed).collect();
-    if loops.is_empty() || !read(&whole).contains(&driver.var) {
+    if loops.is_empty() || read(&whole).is_disjoint(moving) {
         return None;
     }
     for counted in loops.into_iter().rev() {

@@ -2,6 +2,7 @@
 
 use crate::band::Band;
 use crate::estimate::{Costs, Estimate, Scale, trips, work};
+use crate::overflow::with_extremes;
 use crate::search::{Draft, Outline};
 use crate::spread::{nested, pin};
 use crate::syntax::when;
@@ -49,7 +50,9 @@ pub fn wavefront(workspace: &mut Workspace, band: &Band, proof: &Skew) -> Option
     if last > 1 {
         point = vec![when(rest.binary(Op::Lt, band.count(workspace, last)), point)];
     }
-    let outline = Outline::parallel(workspace, nested(&axes, point), counts)?;
+    let bare = Outline::parallel(workspace, nested(&axes, point), counts.clone())?;
+    let (body, mut starts) = with_extremes(workspace, &bare);
+    let outline = Outline::parallel(workspace, body, counts)?;
 
     let lengths = |scale| band.loops[..=last].iter().map(move |(counted, _)| trips(band.order, counted, scale));
     let launches = |scale| match scale {
@@ -61,10 +64,10 @@ pub fn wavefront(workspace: &mut Workspace, band: &Band, proof: &Skew) -> Option
         Estimate::of(work / launches(scale), points / launches(scale), outline.is_awaited())
     });
     let rewrites = vec![(band.outermost().at, Rewrite::Wavefront(sum(workspace, band, factors)))];
-    let mut draft = Draft::launch(outline, costs.times(launches), rewrites);
+    let draft = Draft::launch(outline, costs.times(launches), rewrites);
     let (counter, hi) = (workspace.slot(wave), workspace.size("waves", Ty::USIZE, waves));
-    draft.steps = vec![Step::Repeat { counter, lo: number(0), hi, reverse: false, steps: draft.steps }];
-    Some(draft)
+    starts.push(Step::Repeat { counter, lo: number(0), hi, reverse: false, steps: draft.steps });
+    Some(Draft { steps: starts, ..draft })
 }
 
 /// Such as `2 * i + j`.

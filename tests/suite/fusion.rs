@@ -162,3 +162,60 @@ fn the_first_loop_panics_first() {
     assert!(on(Device::Seq).unwrap().contains("divide by zero"));
     named_devices().into_iter().for_each(|device| assert_eq!(on(device), on(Device::Seq)));
 }
+
+#[acc::region]
+fn refreshed_now_and_then(a: &mut [i64], b: &mut [i64]) {
+    let n = a.len();
+    let mut cache = vec![1; n];
+    for step in 0..3 {
+        let is_due = step != 1;
+        for i in 0..n {
+            if is_due {
+                cache[i] = a[i];
+            }
+        }
+        for i in 0..n {
+            b[i] = b[i].wrapping_mul(3) ^ cache[i];
+        }
+    }
+}
+
+#[acc::region]
+fn ring_buffer(a: &mut [i64], b: &mut [i64]) {
+    let n = a.len();
+    let mut ring = vec![1; 2 * n];
+    for step in 0..2 {
+        let newest = step * n;
+        for i in 0..n {
+            ring[newest + i] = a[i];
+        }
+        for i in 0..n {
+            b[i] = b[i].wrapping_mul(3) ^ ring[i];
+        }
+    }
+}
+
+#[test]
+fn a_temporary_keeps_what_a_later_step_reads() {
+    agree(on_each_size(refreshed_now_and_then));
+    agree(on_each_size(ring_buffer));
+}
+
+#[acc::region]
+fn powers(out: &mut [f64; 8], scale: &mut [f64; 8]) {
+    for i in 0..8 {
+        scale[i] += 1.0;
+    }
+    for i in 0..8 {
+        out[i as usize] = scale[i as usize] * f64::from(i - 4);
+    }
+}
+
+#[test]
+fn counters_over_the_same_literals_keep_their_own_types() {
+    agree(|| {
+        let mut out = [0.0; 8];
+        powers(&mut out, &mut [2.0; 8]);
+        out
+    });
+}

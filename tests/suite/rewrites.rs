@@ -308,3 +308,122 @@ fn the_first_panic_is_that_of_the_plain_loop_whichever_launch_finds_one() {
         named_devices().into_iter().for_each(|device| assert_eq!(panic_of(|| acc::on(device, run)), wanted));
     }
 }
+
+#[acc::region]
+fn balance(table: &mut [i64], amounts: &[i32], n: usize) -> i32 {
+    let mut total = 1;
+    for i in 1..n {
+        for j in 1..n {
+            let old = table[i * n + j];
+            table[i * n + j] = table[(i - 1) * n + j] ^ table[i * n + j - 1] ^ 1;
+            if old <= table[i * n + j] {
+                total += amounts[i * n + j];
+                table[i * n + j] ^= 2;
+            }
+        }
+    }
+    total
+}
+
+#[test]
+fn a_sum_in_a_wavefront_overflows_just_when_it_would_row_by_row() {
+    // The second row undoes the first, which no diagonal notices.
+    let run = |amount: i32| {
+        let amounts = [vec![0; 21], vec![amount; 21], vec![-amount; 21], vec![0; 18 * 21]].concat();
+        balance(&mut [0; 21 * 21], &amounts, 21)
+    };
+    agree(|| run(1000));
+    for amount in [200_000_000, -200_000_000] {
+        let on = |device| panic_of(|| acc::on(device, || run(amount)));
+        assert_eq!(on(Device::Seq).is_some(), cfg!(debug_assertions));
+        named_devices().into_iter().for_each(|device| assert_eq!(on(device), on(Device::Seq)));
+    }
+}
+
+#[acc::region]
+fn upwind(u: &mut [f64], steps: usize) {
+    for _ in 0..steps {
+        for i in (1..u.len()).rev() {
+            u[i] -= 0.3 * (u[i] - u[i - 1]);
+        }
+    }
+}
+
+#[test]
+fn an_update_in_place_that_needs_only_old_values_takes_two_launches() {
+    let run = || {
+        let mut u = floats(9000, 1);
+        upwind(&mut u, 3);
+        u
+    };
+    agree(run);
+    assert_eq!(measure_on(Device::Emu, run).1.launches, 2 * 3);
+}
+
+#[acc::region]
+fn knapsack(weights: &[usize], values: &[i64], capacity: usize) -> Vec<Vec<i64>> {
+    let mut best = vec![vec![0; capacity + 1]; weights.len() + 1];
+    for i in 1..=weights.len() {
+        for room in 0..=capacity {
+            best[i][room] = best[i - 1][room];
+            if weights[i - 1] <= room {
+                best[i][room] = best[i][room].max(best[i - 1][room - weights[i - 1]] + values[i - 1]);
+            }
+        }
+    }
+    best
+}
+
+#[test]
+fn a_condition_on_an_element_bounds_an_index_that_loads_it_again() {
+    agree(|| knapsack(&[3, 0, 7, 50, 2, 11], &[4, 1, 9, 99, 3, 12], 40));
+}
+
+#[acc::region]
+fn closure(reaches: &mut [bool], n: usize) {
+    for k in 0..n {
+        for i in 0..n {
+            if reaches[i * n + k] {
+                for j in 0..n {
+                    reaches[i * n + j] |= reaches[k * n + j];
+                }
+            }
+        }
+    }
+}
+
+#[acc::region]
+fn routes(distance: &mut [Vec<i64>], next: &mut [Vec<i64>]) {
+    let n = distance.len();
+    for k in 0..n {
+        for i in 0..n {
+            for j in 0..n {
+                if distance[i][k] != i64::MAX && distance[i][k] + distance[k][j] < distance[i][j] {
+                    distance[i][j] = distance[i][k] + distance[k][j];
+                    next[i][j] = next[i][k];
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn conditions_do_not_keep_a_nest_from_being_split_around_its_pivot() {
+    let n = 21;
+    let reached = || {
+        let mut reaches: Vec<bool> = integers(n * n, 1).iter().map(|it| *it > 85).collect();
+        closure(&mut reaches, n);
+        reaches
+    };
+    let routed = || {
+        let rows = |seed| integers(n * n, seed).chunks(n).map(|row| row.iter().map(|it| it.abs()).collect()).collect();
+        let (mut distance, mut next): (Vec<_>, Vec<_>) = (rows(1), rows(2));
+        routes(&mut distance, &mut next);
+        (distance, next)
+    };
+    is_right(reached);
+    agree(routed);
+    for stats in [measure_on(Device::Emu, reached).1, measure_on(Device::Emu, routed).1] {
+        assert!(stats.launches < 12 * n as u64 && stats.nests.iter().all(|nest| nest.parallel), "{stats:?}");
+    }
+}

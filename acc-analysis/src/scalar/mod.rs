@@ -5,18 +5,20 @@ mod fold;
 mod packing;
 mod scan;
 mod slice;
+mod sums;
 mod terms;
 mod trace;
 
 pub use fold::Fold;
 pub use packing::{packed, packings};
 pub use scan::{describe_scans, roles, scan_slice, scans_floats};
+pub use sums::{SumCheck, sum_checks};
 pub use terms::{Id, Literal, Term, Terms};
 pub use trace::Updates;
 
 use crate::outline::{Level, Outline};
 use crate::{Obstacle, Plan, Reduction, Role};
-use acc_ir::{Carried, Nest, Pos, SiteId, Stmt, VarId};
+use acc_ir::{Carried, Pos, Stmt, VarId};
 use assignment::Assignment;
 
 pub struct Scalar {
@@ -63,16 +65,6 @@ impl Scalar {
             _ => self.reduction.clone().map(Role::Reduction),
         }
     }
-}
-
-/// The overflow checks of the plan's integer sums, each with the index of its carried scalar.
-///
-/// They test a partial sum that no thread has, so a kernel replaces them by a test of the sum of magnitudes.
-/// If a sum has any, then every addition to it has one.
-pub fn sum_checks(nest: &Nest, plan: &Plan) -> Vec<(usize, SiteId)> {
-    let outline = Outline::of(nest);
-    let sites = |(index, updates): (usize, Updates)| updates.sum_checks.into_iter().map(move |site| (index, site));
-    reductions(&outline, plan).flatten().flat_map(sites).collect()
 }
 
 /// How the nest updates each of the plan's reductions, with the index of its carried scalar.

@@ -208,7 +208,7 @@ fn flags_are_found_with_and_without_short_circuits() {
 fn a_sum_may_check_its_own_overflow() {
     let nest = carrying(Ty::I64, true, |s, x, i| s.set(local(s.checked(Op::Add, x.at(i))).checked(Op::Sub, 1)));
     let checks = sum_checks(&nest, &plans(&nest).unwrap()[0]);
-    let texts: Vec<_> = checks.iter().map(|(_, site)| nest.sites[site.0].text.as_str()).collect();
+    let texts: Vec<_> = checks.iter().map(|check| nest.sites[check.site.0].text.as_str()).collect();
     assert_eq!(texts, ["Not(s AddOverflows x[i])", "Not(s Add x[i] SubOverflows 1)"]);
     expect(
         Ty::I64,

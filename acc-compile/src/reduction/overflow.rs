@@ -3,9 +3,8 @@
 
 use super::{Accumulator, Merge, Source};
 use crate::build::Arithmetic;
-use acc_analysis::{Plan, ReductionOp, sum_checks};
-use acc_ir::{Expr, ExprKind, Kernel, Nest, Op, SiteId, Stmt, Ty, Value, VarId, walk};
-use std::collections::BTreeSet;
+use acc_analysis::{Plan, ReductionOp, SumCheck, sum_checks};
+use acc_ir::{Expr, Kernel, Nest, Op, SiteId, Ty, Value};
 
 /// How far one checked update moves its sum in one direction.
 pub struct Movement {
@@ -17,12 +16,8 @@ pub struct Movement {
 }
 
 pub fn movements(nest: &Nest, plan: &Plan) -> Vec<Movement> {
-    let checks = sum_checks(nest, plan);
     let mut movements = vec![];
-    walk(&nest.body, &mut |stmt| {
-        let Stmt::Check { holds, site, .. } = stmt else { return };
-        let Some(&(carried, site)) = checks.iter().find(|check| check.1 == *site) else { return };
-        let (op, terms) = terms(holds, &derived_from(nest, nest.carried[carried].var));
+    for SumCheck { carried, site, op, terms } in sum_checks(nest, plan) {
         let (along, against) = match op {
             Op::AddOverflows => (Source::Gains(carried), Source::Losses(carried)),
             _ => (Source::Losses(carried), Source::Gains(carried)),
@@ -36,36 +31,8 @@ pub fn movements(nest: &Nest, plan: &Plan) -> Vec<Movement> {
                 movements.push(Movement { site, source: along, distance: amount });
             }
         }
-    });
-    movements
-}
-
-/// The test that a check makes, and the operand that is not the running sum. If either could be, both count,
-/// which only loosens the bounds.
-fn terms<'a>(holds: &'a Expr, running: &BTreeSet<VarId>) -> (Op, &'a [Expr]) {
-    let [Expr { kind: ExprKind::Op(op @ (Op::AddOverflows | Op::SubOverflows), operands), .. }] = holds.children()
-    else {
-        unreachable!("the check of a sum tests an addition or a subtraction")
-    };
-    match (reads(&operands[0], running), reads(&operands[1], running)) {
-        (true, false) => (*op, &operands[1..]),
-        (false, true) => (*op, &operands[..1]),
-        _ => (*op, operands),
     }
-}
-
-/// The sum, and the temporaries that may hold it on its way.
-fn derived_from(nest: &Nest, sum: VarId) -> BTreeSet<VarId> {
-    let mut derived = BTreeSet::from([sum]);
-    walk(&nest.body, &mut |stmt| match stmt {
-        Stmt::Let(var, value) | Stmt::Assign(var, value) if reads(value, &derived) => drop(derived.insert(*var)),
-        _ => {}
-    });
-    derived
-}
-
-fn reads(expr: &Expr, vars: &BTreeSet<VarId>) -> bool {
-    expr.any(&|node| matches!(node.kind, ExprKind::Var(var) if vars.contains(&var)))
+    movements
 }
 
 /// The accumulators of the movements. They take the slots after the carried scalars', and share them if those run

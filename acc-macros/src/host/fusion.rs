@@ -10,7 +10,7 @@ use crate::verdict::Verdict;
 use acc_ir::{ArrayId, ExprKind};
 use proc_macro2::Span;
 use quote::{ToTokens, quote};
-use syn::{Block, Expr, ExprForLoop, Pat, Stmt, parse_quote};
+use syn::{BinOp, Block, Expr, ExprForLoop, Pat, Stmt, Type, parse_quote};
 
 /// More bodies than this would need too many registers.
 const MOST_LOOPS: usize = 6;
@@ -30,7 +30,10 @@ impl Fusion {
 /// Perfectly nested loops over ranges, with no directives, around a body that runs to its end.
 fn sweep(stmt: &Stmt) -> Option<Vec<&ExprForLoop>> {
     let Stmt::Expr(Expr::ForLoop(outer), _) = stmt else { return None };
-    let is_range = matches!(bare(&outer.expr), Expr::Range(_)) && matches!(*outer.pat, Pat::Ident(_));
+    let Expr::Range(range) = bare(&outer.expr) else { return None };
+    // Otherwise each loop's body decides the type of its own counter.
+    let is_typed = range.start.iter().chain(&range.end).any(|bound| has_own_type(bound));
+    let is_range = is_typed && matches!(*outer.pat, Pat::Ident(_));
     (is_range && outer.attrs.is_empty() && outer.label.is_none()).then_some(())?;
     let inner = match &outer.body.stmts[..] {
         [only @ Stmt::Expr(Expr::ForLoop(_), _)] => sweep(only)?,
@@ -38,6 +41,18 @@ fn sweep(stmt: &Stmt) -> Option<Vec<&ExprForLoop>> {
         _ => vec![],
     };
     Some([vec![outer], inner].concat())
+}
+
+fn has_own_type(bound: &Expr) -> bool {
+    match bare(bound) {
+        Expr::Lit(it) => !it.lit.suffix().is_empty(),
+        Expr::Unary(it) => has_own_type(&it.expr),
+        Expr::Binary(it) if matches!(it.op, BinOp::Shl(_) | BinOp::Shr(_)) => has_own_type(&it.left),
+        Expr::Binary(it) => has_own_type(&it.left) || has_own_type(&it.right),
+        Expr::Cast(it) => !matches!(*it.ty, Type::Infer(_)),
+        Expr::Path(_) | Expr::Field(_) | Expr::Index(_) | Expr::MethodCall(_) | Expr::Call(_) => true,
+        _ => false,
+    }
 }
 
 fn names(tokens: &impl ToTokens) -> Vec<String> {
