@@ -29,6 +29,11 @@ impl Cost {
         self.loops.iter().fold(self.straight, add)
     }
 
+    /// The work of one iteration of the outermost loop.
+    pub fn of_one_iteration(&self, inputs: &[Value]) -> f64 {
+        self.loops.iter().map(|(_, body)| body.work(inputs)).sum()
+    }
+
     fn add(&mut self, body: &[Stmt], symbols: &mut Symbols) {
         for stmt in body {
             self.straight += operations(stmt);

@@ -51,13 +51,14 @@ fn matmul(c: &mut [f32], a: &[f32], n: usize) {
 type Work = fn(&mut [f32], &[f32], usize);
 
 /// The seconds of a call, and the result of the first.
-fn time(work: Work, input: &[f32], n: usize) -> (f64, Vec<f32>) {
-    let (mut data, started) = (input.to_vec(), Instant::now());
-    work(&mut data, input, n);
-    let (first, result) = (started.elapsed().as_secs_f64(), data.clone());
+fn time(work: Work, data: &mut [f32], input: &[f32], n: usize) -> (f64, Vec<f32>) {
+    data.copy_from_slice(input);
+    let started = Instant::now();
+    work(data, input, n);
+    let (first, result) = (started.elapsed().as_secs_f64(), data.to_vec());
     let mut lap = |calls: usize| {
         let started = Instant::now();
-        (0..calls).for_each(|_| work(black_box(&mut data), black_box(input), black_box(n)));
+        (0..calls).for_each(|_| work(black_box(data), black_box(input), black_box(n)));
         started.elapsed().as_secs_f64() / calls as f64
     };
     let second = if first > 2.0 { first } else { lap(1) };
@@ -73,9 +74,10 @@ pub fn rows(has_gpu: bool) {
             let n = 10f64.powi(power).sqrt().round() as usize;
             let input: Vec<f32> = random(n * n, 1).map(|it| it as f32).collect();
             let workload = Workload { name: format!("{name}, 1e{power} elements"), bytes: 0, tolerance: 0.0 };
-            let (mut times, mut expected) = (vec![], None);
+            // One buffer serves all devices, since its alignment matters.
+            let (mut times, mut expected, mut data) = (vec![], None, input.clone());
             for &device in devices.iter().chain(&[Device::Auto]) {
-                let (seconds, result) = acc::on(device, || time(work, &input, n));
+                let (seconds, result) = acc::on(device, || time(work, &mut data, &input, n));
                 workload.row(
                     &format!("acc, {device}"),
                     seconds * 1e6,

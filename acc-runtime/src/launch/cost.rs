@@ -7,6 +7,7 @@ use crate::frame::Frame;
 use crate::residency::Held;
 use crate::{Device, lock, rates};
 use acc_analysis::Role;
+use acc_analysis::Survey;
 use acc_device::Error;
 use acc_rewrite::Estimate;
 use std::cell::Cell;
@@ -19,6 +20,9 @@ pub const TOO_LITTLE: &str = "there is too little work to share";
 
 /// Starting the pool and surveying a nest take as long as about this many operations.
 const START_UP_WORK: f64 = 8e6;
+
+/// The vectors that every 64-bit processor has.
+const VECTOR_BYTES: usize = 16;
 
 /// The time of an operation in a tile, which has wider vectors and fewer checks than the plain loop.
 const TILED: f64 = 0.8;
@@ -34,8 +38,9 @@ const SCAN_OPERATIONS: f64 = 30.0;
 const CACHED_BYTES: f64 = 1e6;
 const CACHED: f64 = 4.0;
 
-// In seconds: an operation of one GPU thread, and compiling a kernel.
+// In seconds: an operation of one GPU thread, acc's own part of a launch, and compiling a kernel.
 const GPU_OPERATION: f64 = 3e-9;
+const BOOKKEEPING: f64 = 2e-6;
 const COMPILE: f64 = 0.05;
 
 /// What earlier regions would have saved after their own transfers. It goes towards starting CUDA.
@@ -88,7 +93,9 @@ impl Launch<'_> {
     /// The seconds of the plain loop, and those on the cores.
     fn on_host(&self, traffic: f64) -> (f64, f64) {
         let (backends, estimate) = (self.call.frame.backends, self.estimate());
-        let host = rates::host(backends, plain_seconds(WORK_SO_FAR.get()));
+        let mut host = rates::host(backends, plain_seconds(WORK_SO_FAR.get()));
+        let interpreted = host.operation * INTERPRETED;
+        host.operation /= self.lanes();
         let is_compiled = self.tiles().is_some() || self.is_exact_copy() && !self.has_columns();
         let shares =
             if is_compiled { self.survey.extents[0].count as f64 } else { estimate.work / estimate.span.max(1.0) };
@@ -101,7 +108,7 @@ impl Launch<'_> {
             (self.work * operation / threads).max(traffic / bandwidth)
         };
         let copying = if self.needs_flat_copies() { COLUMN_COPY * traffic / host.core_bandwidth } else { 0.0 };
-        let operation = host.operation * if is_compiled { TILED } else { INTERPRETED };
+        let operation = if is_compiled { host.operation * TILED } else { interpreted };
         let scans = self.plan.roles.iter().filter(|role| matches!(role, Role::Scan(_))).count() as f64;
         let operation = operation * (1.0 + scans * (1.0 + SCAN_OPERATIONS * self.points() / self.work.max(1.0)));
         let shared =
@@ -114,6 +121,19 @@ impl Launch<'_> {
             return (time(host.operation, 1.0), 0.0);
         }
         (time(host.operation, 1.0), estimate.launches * host.pool_entry + copying + shared)
+    }
+
+    /// How many points a compiled loop takes at once: one, unless it is a plain sweep along its arrays.
+    fn lanes(&self) -> f64 {
+        let Survey { affine, steps, unproven, .. } = self.survey;
+        let is_sweep = self.rewritten.is_none()
+            && self.nest.carried.is_empty()
+            && unproven.is_empty()
+            && affine.len() == steps.len()
+            && affine.values().all(|(_, steps)| matches!(steps.last(), Some(0 | 1)));
+        let widest =
+            self.nest.arrays.iter().map(|array| array.ty.bytes()).max().filter(|_| is_sweep && !self.has_columns());
+        widest.map_or(1.0, |bytes| (VECTOR_BYTES / bytes.max(4)) as f64)
     }
 
     fn estimate(&self) -> Estimate {
@@ -152,7 +172,7 @@ impl Launch<'_> {
         // Data that has come back once may do so in every step.
         let has_come_back = frame.outlook.hopeful.borrow().contains(&self.address());
         Journey {
-            kernels: (launches * gpu.launch).max(busy) + waits * gpu.round_trip,
+            kernels: (BOOKKEEPING + launches * gpu.launch).max(busy) + waits * gpu.round_trip,
             there,
             back,
             set_up: compiles as f64 * COMPILE + if cuda_works().is_none() { gpu.start } else { 0.0 },

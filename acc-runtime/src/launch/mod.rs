@@ -255,7 +255,14 @@ impl Call<'_> {
 
     fn obstructed(&self, obstacle: &Obstacle, ready: &Ready, arguments: &Arguments) -> Next {
         let is_panic = matches!(obstacle, Obstacle::WouldPanic { .. });
-        if self.can_split(ready, obstacle) {
+        // Loops inside that are all too small to share would only add the cost of asking.
+        let is_fine_grained = self.choice.device == Device::Auto
+            && ready.plans.is_err()
+            && obstacle.may_yield_to_rewrites()
+            && !self.source.may_drive
+            && !self.frame.is_active()
+            && ready.cost.of_one_iteration(&arguments.inputs) < cost::LEAST_WORK;
+        if self.can_split(ready, obstacle) && !is_fine_grained {
             self.frame.note_split(self.source, obstacle, false);
             self.tell(|| format!("drives the loops inside it: {obstacle}"));
             return Next::Split;
