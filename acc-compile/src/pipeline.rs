@@ -8,7 +8,7 @@ use acc_ir::Nest;
 type Pass = fn(&mut Draft);
 
 /// The kernel grows from the inside out: a point, a thread's tile of points, the loops over tiles, the reductions.
-const PASSES: [(&str, Pass); 11] = [
+const PASSES: [(&str, Pass); 12] = [
     ("point", pass::point),
     ("scatter", contention::scatter),
     ("select", contention::select),
@@ -18,25 +18,28 @@ const PASSES: [(&str, Pass); 11] = [
     ("bins", contention::bins),
     ("weigh", contention::weigh),
     ("reduce", pass::reduce),
+    ("signs", pass::signs),
     ("fold", |draft| pass::fold(&mut draft.kernel)),
     ("prune", |draft| pass::prune(&mut draft.kernel)),
 ];
 
 /// A scan spreads its points itself, in source order.
-const SCAN_PASSES: [(&str, Pass); 6] = [
+const SCAN_PASSES: [(&str, Pass); 7] = [
     ("point", pass::point),
     ("scan", scan::scan),
     ("reduce", pass::reduce),
     ("ticket", scan::ticket),
+    ("signs", pass::signs),
     ("fold", |draft| pass::fold(&mut draft.kernel)),
     ("prune", |draft| pass::prune(&mut draft.kernel)),
 ];
 
 /// So does a search.
-const SEARCH_PASSES: [(&str, Pass); 5] = [
+const SEARCH_PASSES: [(&str, Pass); 6] = [
     ("point", pass::point),
     ("search", contention::search),
     ("reduce", pass::reduce),
+    ("signs", pass::signs),
     ("fold", |draft| pass::fold(&mut draft.kernel)),
     ("prune", |draft| pass::prune(&mut draft.kernel)),
 ];

@@ -44,7 +44,7 @@ impl StandIn {
 
 /// Makes the copies for a variable of this type. Rust picks the first of these traits that applies.
 ///
-/// In each, the address is that of a live variable of the slot's type, and [`Ready::has_faithful_copies`] holds.
+/// In each, the address is that of a live variable of the slot's type, and `Ready::has_faithful_copies` holds.
 pub trait CopyReference<T> {
     /// # Safety
     /// As above.

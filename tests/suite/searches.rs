@@ -10,7 +10,7 @@ fn the_best_item_is_picked_with_rusts_rule_for_ties() {
     #[acc::region]
     fn run(x: &[f64], out: &mut [[usize; 6]]) {
         for i in 0..out.len() {
-            let away = |j: usize| (x[j] - i as f64).abs().floor();
+            let away = |j: usize| (x[j] - i as f64).floor().abs();
             out[i][0] = (0..x.len()).min_by(|&a, &b| away(a).total_cmp(&away(b))).unwrap();
             out[i][1] = x.iter().enumerate().skip(i).max_by(|a, b| a.1.total_cmp(b.1)).map_or(99, |(j, _)| j);
             out[i][2] = (i..x.len()).min_by(|&a, &b| x[a].partial_cmp(&x[b]).unwrap_or(Ordering::Less)).unwrap_or(99);
