@@ -85,9 +85,12 @@ impl<'a> Prelude<'a> {
             Op::Abs => ("abs", format!("return a < 0 ? {negated} : a;")),
             Op::Min => ("min", "return b < a ? b : a;".into()),
             Op::Max => ("max", "return b > a ? b : a;".into()),
-            Op::AddOverflows if signed => ("add_overflows", "return (($T)(($M)a + ($M)b) < a) != (b < 0);".into()),
-            Op::AddOverflows => ("add_overflows", "return ($T)(a + b) < a;".into()),
-            Op::SubOverflows if signed => ("sub_overflows", "return (($T)(($M)a - ($M)b) > a) != (b < 0);".into()),
+            // No sum is compared with its own operand: NVRTC 13.0 ends a loop that tests `a + j < a` after one round.
+            Op::AddOverflows if signed => {
+                ("add_overflows", "return (~(a ^ b) & (a ^ ($T)(($M)a + ($M)b))) < 0;".into())
+            }
+            Op::AddOverflows => ("add_overflows", "return b > ($T)~a;".into()),
+            Op::SubOverflows if signed => ("sub_overflows", "return ((a ^ b) & (a ^ ($T)(($M)a - ($M)b))) < 0;".into()),
             Op::SubOverflows => ("sub_overflows", "return a < b;".into()),
             Op::MulOverflows => ("mul_overflows", self.mul_overflows(ty)),
             Op::Pow => ("pow", POW.into()),

@@ -118,7 +118,8 @@ impl Launcher for Shuffler<'_> {
         });
         let mut totals: Vec<Value> = nest.carried.iter().map(|carried| values[carried.start.0]).collect();
         let count: u64 = extents.iter().map(|extent| extent.count).product();
-        let is_ordered = plan.roles.iter().any(|role| !matches!(role, Role::Reduction(_) | Role::Private | Role::Last));
+        let is_ordered = !plan.scatters.is_empty()
+            || plan.roles.iter().any(|role| !matches!(role, Role::Reduction(_) | Role::Private | Role::Last));
         (machine.inputs, machine.touches) = (values.to_vec(), HashMap::new());
         for number in (0..count).map(|k| if is_ordered { k } else { count - 1 - k }) {
             let (mut rest, mut point) = (number, vec![]);
@@ -134,6 +135,8 @@ impl Launcher for Shuffler<'_> {
                 |k: usize| if plan.roles[k] == Role::Last { values[nest.carried[k].start.0] } else { totals[k] };
             (machine.point, machine.vars) =
                 (point, (0..totals.len()).map(|k| (nest.carried[k].var.0, start(k))).collect());
+            // Points may share the elements of a scatter.
+            machine.touches.retain(|(array, _), _| plan.scatters.iter().all(|scatter| scatter.array.0 != *array));
             if machine.run(&nest.body).is_err() {
                 return Ok(None);
             }
